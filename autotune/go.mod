@@ -1,0 +1,13 @@
+module github.com/oxicuda-go/oxicuda/autotune
+
+go 1.26.0
+
+require (
+	github.com/gofrs/flock v0.13.2
+	github.com/oxicuda-go/oxicuda/driver v0.1.0
+	github.com/oxicuda-go/oxicuda/internal v0.1.0
+	github.com/oxicuda-go/oxicuda/launch v0.1.0
+	github.com/oxicuda-go/oxicuda/memory v0.1.0
+	github.com/oxicuda-go/oxicuda/ptx v0.1.0
+	github.com/stretchr/testify v1.12.1
+)

@@ -1,0 +1,173 @@
+// Package hal is the one seam between OxiCUDA and hardware. Each back end
+// implements it and calls [Register] from an init function.
+//
+// The seam is what Vulkan and WebGPU can offer as well as CUDA. Memory is a
+// handle and an offset, never an address. Kernels arrive as IR, and arguments
+// as a list that each back end binds in its own way. A back end checks no
+// arguments, tracks no hazards and pools no device memory: the layer above does
+// all that once, for every device.
+//
+// Every method may be called from any goroutine, at the same time as any other,
+// except that nothing is used during or after its own Close.
+package hal
+
+import (
+	"context"
+	"time"
+
+	"github.com/oxicuda-go/oxicuda/internal/ir"
+)
+
+// Backend is one way to reach devices, such as CUDA.
+type Backend interface {
+	// Name is the first part of its devices' names: "cuda".
+	Name() string
+	// Adapters lists the devices, loading the vendor's driver on first use.
+	// If there are none it returns an *UnavailableError.
+	Adapters() ([]Adapter, error)
+}
+
+// Adapter is a device that has not been opened.
+type Adapter interface {
+	Info() Info
+	// Open opens the device. A non-empty limit, "portable" or an architecture
+	// such as "sm_80", caps its features; an unknown one is ErrInvalid, and one
+	// that the device cannot stand in for is ErrUnsupported.
+	Open(limit string) (Device, error)
+}
+
+// Info describes a device.
+type Info struct {
+	Model    string // "NVIDIA H100 80GB HBM3"
+	Driver   string // the version of whatever compiles its kernels
+	Arch     string // what kernels are compiled for: "sm_90a"
+	Software bool   // it computes on the CPU
+	Features ir.Feature
+
+	Processors   int // multiprocessors, or their like
+	SubgroupSize int
+	MaxThreads   int // in one block
+	MaxBlock     [3]int
+	MaxGrid      [3]int
+	MaxShared    int   // bytes for one block
+	Memory       int64 // bytes
+	MaxBuffer    int64 // bytes in one allocation
+}
+
+// Device is an open device. After a kernel faults, every call on the device
+// and on what it made returns an error that matches ErrFault, and the Close
+// methods still return.
+type Device interface {
+	// Info reflects the limit that the device was opened with.
+	Info() Info
+	// Alloc returns size > 0 uninitialised bytes, aligned to Alignment.
+	Alloc(size int) (Memory, error)
+	NewQueue() (Queue, error)
+	// NewEvent makes an event. Only timed events can be given to Event.Since.
+	NewEvent(timed bool) (Event, error)
+	// Compile builds a variant of an analysed kernel whose needs the device meets.
+	Compile(k *ir.Kernel, v ir.Variant) (Program, error)
+	// Load compiles code in the device's own language, such as PTX text.
+	Load(image []byte) (Module, error)
+	// Close frees compiled programs and the device. The caller has first closed
+	// its queues, events, modules and memory.
+	Close() error
+}
+
+// Alignment is the least alignment of an allocation, in bytes.
+const Alignment = 256
+
+// Memory is one allocation on a device.
+type Memory interface {
+	// Close frees it at once: no enqueued work may still use it.
+	Close() error
+}
+
+// Span is a range of bytes in an allocation. Memory may be nil if Size is zero.
+type Span struct {
+	Memory       Memory
+	Offset, Size int
+}
+
+// Queue runs work in the order given, without waiting for the host to ask.
+// Its methods keep none of the slices and pointers that they are passed.
+type Queue interface {
+	// Launch enqueues a kernel, and allocates nothing on a real GPU.
+	Launch(p Program, l *Launch) error
+	// Upload enqueues a copy of src, which may be reused when it returns.
+	Upload(dst Span, src []byte) error
+	// Download waits for earlier work, without spinning for long, and then fills dst.
+	Download(dst []byte, src Span) error
+	// Copy enqueues a copy between spans of one size that do not overlap.
+	Copy(dst, src Span) error
+	// Zero enqueues the clearing of a span.
+	Zero(dst Span) error
+	// Record makes e stand for the work enqueued so far.
+	Record(e Event) error
+	// Await holds later work until the work that e stands for now has finished.
+	// The event may be recorded again or closed as soon as Await returns.
+	Await(e Event) error
+	// Call runs f, once, after earlier work, and holds later work until f returns.
+	// If the device faults first, f may never run. f must not use the device.
+	Call(f func()) error
+	// Close releases the queue, whose work has finished or faulted.
+	Close() error
+}
+
+// Event is a point in a queue. One that was never recorded is done.
+type Event interface {
+	Done() (bool, error)
+	// Wait blocks until the event is done or ctx ends. A short wait returns
+	// within microseconds of the work, and a long one leaves the CPU idle.
+	Wait(ctx context.Context) error
+	// Since returns the device time from start to this event. Both are done.
+	Since(start Event) (time.Duration, error)
+	Close() error
+}
+
+// Program is a kernel compiled for one device, and only that device reads it.
+type Program interface {
+	// Name is the kernel's name, for messages.
+	Name() string
+}
+
+// Module is loaded foreign code.
+type Module interface {
+	// Function finds an entry point, or returns ErrNotFound. Its program takes
+	// one Arg for each parameter: a buffer's address if Span.Memory is set, and
+	// otherwise Bits.
+	Function(name string) (Program, []ForeignParam, error)
+	// Close unloads the module, none of whose functions is still running.
+	Close() error
+}
+
+// ForeignParam is what a foreign kernel declares of one parameter.
+type ForeignParam struct {
+	Size int
+	Type ir.Type // ir.Invalid for untyped bits and for structs
+}
+
+// Launch is one run of a program. It has been checked against the kernel and
+// the device's limits, and the grid is not empty.
+type Launch struct {
+	Grid, Block [3]int
+	Shared      int   // bytes for the dynamic shared array
+	Args        []Arg // one for each parameter
+}
+
+// Arg is one argument.
+type Arg struct {
+	Bits  uint64 // a scalar in its parameter's type, extended as ir.Type.Wrap does; a buffer's length in elements
+	Span  Span   // a buffer's or tensor's bytes
+	Shape Shape  // a tensor's
+}
+
+// MaxRank is the most dimensions that a tensor argument has.
+const MaxRank = 5
+
+// Shape lays a tensor over a span, outermost dimension first. Strides are in
+// elements, and the innermost is one.
+type Shape struct {
+	Rank          int
+	Dims, Strides [MaxRank]int
+}

@@ -1,0 +1,43 @@
+package hal
+
+import (
+	"slices"
+	"sync"
+)
+
+// Rank orders back ends when the user names no device.
+type Rank int
+
+// The ranks, most preferred first.
+const (
+	Native   Rank = iota // the vendor's own compute API
+	Generic              // a graphics API that serves every vendor
+	Emulated             // never chosen unless asked for
+)
+
+// Registration is a back end and its rank.
+type Registration struct {
+	Backend
+	Rank Rank
+}
+
+var registry struct {
+	sync.Mutex
+	all []Registration
+}
+
+// Register adds a back end. It must load nothing: importing a package has no
+// effect until a device is asked for.
+func Register(b Backend, rank Rank) {
+	registry.Lock()
+	defer registry.Unlock()
+	registry.all = append(registry.all, Registration{b, rank})
+	slices.SortStableFunc(registry.all, func(a, b Registration) int { return int(a.Rank - b.Rank) })
+}
+
+// Backends returns the registered back ends, most preferred first.
+func Backends() []Registration {
+	registry.Lock()
+	defer registry.Unlock()
+	return slices.Clone(registry.all)
+}
