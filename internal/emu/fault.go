@@ -1,0 +1,74 @@
+package emu
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// Errors that are not a kernel's fault.
+var (
+	// ErrInvalid reports a launch, an address or a tensor map that hardware would refuse.
+	ErrInvalid = errors.New("invalid argument")
+	// ErrOutOfMemory reports an allocation beyond a Memory's capacity.
+	ErrOutOfMemory = errors.New("out of emulated memory")
+)
+
+func invalidf(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrInvalid, fmt.Sprintf(format, args...))
+}
+
+// FaultKind says what a kernel did wrong. A *Fault matches its kind through errors.Is.
+type FaultKind string
+
+// The kinds of fault.
+const (
+	OutOfBounds  FaultKind = "out-of-bounds access"
+	Misaligned   FaultKind = "misaligned access"
+	ReadOnly     FaultKind = "write to read-only memory"
+	Race         FaultKind = "shared-memory race"
+	MissingFence FaultKind = "missing fence"
+	MissingWait  FaultKind = "missing wait"
+	ExitedPeer   FaultKind = "access to an exited block"
+	Deadlock     FaultKind = "deadlock"
+	Illegal      FaultKind = "illegal instruction" // operands that the instruction does not allow
+	Trap         FaultKind = "trap"
+)
+
+// Error returns the kind's name.
+func (k FaultKind) Error() string { return string(k) }
+
+// Site is a thread at an instruction.
+type Site struct {
+	Block, Thread [3]int
+	Line          int    // in the PTX text, from 1
+	Text          string // of that line
+}
+
+// String names the thread, and quotes the line.
+func (s Site) String() string {
+	return fmt.Sprintf("block (%d,%d,%d) thread (%d,%d,%d) at PTX line %d: %s",
+		s.Block[0], s.Block[1], s.Block[2], s.Thread[0], s.Thread[1], s.Thread[2], s.Line, s.Text)
+}
+
+// Fault is a kernel's error, found while it ran.
+type Fault struct {
+	Kind   FaultKind
+	Kernel string
+	Site          // where it was found
+	Other  *Site  // the earlier access, if it takes two
+	Detail string // what happened, and what would cure it
+}
+
+// Error gives the whole report.
+func (f *Fault) Error() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s in kernel %s: %s\n\tby %s", f.Kind, f.Kernel, f.Detail, f.Site)
+	if f.Other != nil {
+		fmt.Fprintf(&b, "\n\tafter %s", f.Other)
+	}
+	return b.String()
+}
+
+// Unwrap returns the fault's kind.
+func (f *Fault) Unwrap() error { return f.Kind }
