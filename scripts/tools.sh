@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Installs what tests and checks use into .tools, one conda environment each.
+# Usage: tools.sh [NAME...], where no name means all of them.
+source "$(dirname "$0")/lib.sh"
+
+packages() {
+	case $1 in
+	cuda) echo cuda-nvcc-tools=13.0.88 cuda-cuobjdump=13.0.85 cuda-nvdisasm=13.0.85 ;;
+	cuda-headers) echo cuda-cudart-dev_linux-64=13.0.96 cuda-crt-dev_linux-64=13.0.88 ;;
+	lint) echo golangci-lint=2.12.2 ;;
+	*) die "no tool is called $1" ;;
+	esac
+}
+
+# installed DIR NAME=VERSION... succeeds if the environment holds them all.
+installed() {
+	local dir=$1 package
+	shift
+	for package; do
+		compgen -G "$dir/conda-meta/${package/=/-}-*.json" >/dev/null || return 1
+	done
+}
+
+[ $# -gt 0 ] || set -- cuda cuda-headers lint
+for name; do
+	wanted=$(packages "$name")
+	dir=$root/.tools/$name
+	installed "$dir" $wanted && continue
+	command -v micromamba >/dev/null ||
+		die "micromamba is needed to install $wanted, and is not on PATH;" \
+			"see https://mamba.readthedocs.io. Without these tools, tests that use them skip."
+	echo "installing $wanted into .tools/$name"
+	rm -rf "$dir"
+	micromamba create --yes --quiet --prefix "$dir" --override-channels --channel conda-forge $wanted
+done
