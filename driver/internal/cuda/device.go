@@ -1,0 +1,124 @@
+package cuda
+
+import (
+	"errors"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/oxicuda-go/oxicuda/driver/internal/cuapi"
+	"github.com/oxicuda-go/oxicuda/internal/hal"
+	"github.com/oxicuda-go/oxicuda/internal/nvptx"
+)
+
+// device is a reference to a GPU's primary context.
+type device struct {
+	api    *cuapi.Driver
+	handle cuapi.Device
+	ctx    cuapi.Context
+	arch   nvptx.Arch
+	info   hal.Info
+
+	// directLaunches lets a launch first try without setting the context. The
+	// drivers of CUDA 13 find it from the stream, and a launch that they refuse
+	// enqueues nothing, so it can be repeated. It is off with several GPUs, where
+	// a thread may carry another's context and no document says what happens.
+	directLaunches bool
+
+	fault   atomic.Pointer[hal.Error] // the first sticky error
+	staging staging
+
+	mu       sync.Mutex
+	compiled []cuapi.Module
+}
+
+// do makes a driver call, named op, in the device's context.
+func (d *device) do(op string, call func() cuapi.Result) error {
+	if err := d.faulted(); err != nil {
+		return err
+	}
+	return d.check(op, d.inContext(call))
+}
+
+// faulted returns the device's fault, once a call has met it.
+func (d *device) faulted() error {
+	if err := d.fault.Load(); err != nil {
+		return err
+	}
+	return nil
+}
+
+// release is do for a call that frees something. It is made even after a
+// fault, which is then no failure of its own.
+func (d *device) release(op string, call func() cuapi.Result) error {
+	err := d.check(op, d.inContext(call))
+	if d.fault.Load() != nil {
+		return nil
+	}
+	return err
+}
+
+func (d *device) inContext(call func() cuapi.Result) cuapi.Result {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if r := d.api.CtxSetCurrent(d.ctx); r != cuapi.Success {
+		return r
+	}
+	return call()
+}
+
+// check turns a result into an error, and remembers a fault.
+func (d *device) check(op string, r cuapi.Result) error {
+	switch {
+	case r == cuapi.Success:
+		return nil
+	case r.Sticky():
+		d.fault.CompareAndSwap(nil, newError(op, r))
+		return d.fault.Load()
+	default:
+		return newError(op, r)
+	}
+}
+
+func (d *device) Info() hal.Info { return d.info }
+
+func (d *device) Close() error {
+	errs := []error{d.staging.close()}
+	for _, m := range d.compiled {
+		errs = append(errs, d.unload(m))
+	}
+	errs = append(errs, d.release("cuDevicePrimaryCtxRelease", func() cuapi.Result {
+		return d.api.DevicePrimaryCtxRelease(d.handle)
+	}))
+	return errors.Join(errs...)
+}
+
+// memory is one allocation. The driver aligns each to at least 256 bytes.
+type memory struct {
+	dev *device
+	ptr cuapi.DevicePtr
+}
+
+func (d *device) Alloc(size int) (hal.Memory, error) {
+	m := &memory{dev: d}
+	err := d.do("cuMemAlloc", func() (r cuapi.Result) {
+		m.ptr, r = d.api.MemAlloc(size)
+		return r
+	})
+	if err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+func (m *memory) Close() error {
+	return m.dev.release("cuMemFree", func() cuapi.Result { return m.dev.api.MemFree(m.ptr) })
+}
+
+// address returns where a span starts, or zero if it has no memory.
+func address(s hal.Span) cuapi.DevicePtr {
+	if s.Memory == nil {
+		return 0
+	}
+	return s.Memory.(*memory).ptr + cuapi.DevicePtr(s.Offset)
+}

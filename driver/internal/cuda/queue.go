@@ -1,0 +1,73 @@
+package cuda
+
+import (
+	"github.com/oxicuda-go/oxicuda/driver/internal/cuapi"
+	"github.com/oxicuda-go/oxicuda/internal/hal"
+)
+
+// queue is a stream that does not synchronise with the default stream.
+type queue struct {
+	dev    *device
+	stream cuapi.Stream
+}
+
+func (d *device) NewQueue() (hal.Queue, error) {
+	q := &queue{dev: d}
+	err := d.do("cuStreamCreate", func() (r cuapi.Result) {
+		q.stream, r = d.api.StreamCreate(cuapi.StreamNonBlocking)
+		return r
+	})
+	if err != nil {
+		return nil, err
+	}
+	return q, nil
+}
+
+func (q *queue) Copy(dst, src hal.Span) error {
+	return q.dev.do("cuMemcpyDtoDAsync", func() cuapi.Result {
+		if dst.Size == 0 {
+			return cuapi.Success
+		}
+		return q.dev.api.MemcpyDtoDAsync(address(dst), address(src), dst.Size, q.stream)
+	})
+}
+
+func (q *queue) Zero(dst hal.Span) error {
+	return q.dev.do("cuMemsetD8Async", func() cuapi.Result {
+		if dst.Size == 0 {
+			return cuapi.Success
+		}
+		return q.dev.api.MemsetD8Async(address(dst), 0, dst.Size, q.stream)
+	})
+}
+
+func (q *queue) Record(e hal.Event) error {
+	return q.dev.do("cuEventRecord", func() cuapi.Result {
+		return q.dev.api.EventRecord(e.(*event).handle, q.stream)
+	})
+}
+
+func (q *queue) Await(e hal.Event) error {
+	return q.dev.do("cuStreamWaitEvent", func() cuapi.Result {
+		return q.dev.api.StreamWaitEvent(q.stream, e.(*event).handle, 0)
+	})
+}
+
+func (q *queue) Call(f func()) error {
+	id := callbacks.add(q, f)
+	err := q.dev.do("cuLaunchHostFunc", func() cuapi.Result {
+		return q.dev.api.LaunchHostFunc(q.stream, trampoline(), id)
+	})
+	if err != nil {
+		callbacks.take(id)
+	}
+	return err
+}
+
+func (q *queue) Close() error {
+	err := q.dev.release("cuStreamDestroy", func() cuapi.Result { return q.dev.api.StreamDestroy(q.stream) })
+	if q.dev.fault.Load() != nil {
+		callbacks.drop(q)
+	}
+	return err
+}

@@ -1,0 +1,15 @@
+//go:build (linux || darwin || windows) && (amd64 || arm64) && !android && !ios && !nodynlib
+
+package dynlib
+
+import "github.com/ebitengine/purego"
+
+// Unavailable returns why this build can load no library at all, or nil.
+func Unavailable() error { return nil }
+
+func call(fn uintptr, args []uintptr) uintptr {
+	result, _, _ := purego.SyscallN(fn, args...)
+	return result
+}
+
+func newCallback(f func(uintptr) uintptr) uintptr { return purego.NewCallback(f) }
