@@ -1,0 +1,56 @@
+package rt
+
+import "github.com/oxicuda-go/oxicuda/internal/hal"
+
+// Upload enqueues a copy of src, which is as long as dst.
+func (s *Stream) Upload(dst *View, src []byte) error {
+	return s.touch(dst, true, func(q hal.Queue, span hal.Span) error { return q.Upload(span, src) })
+}
+
+// Zero enqueues the clearing of dst.
+func (s *Stream) Zero(dst *View) error {
+	return s.touch(dst, true, hal.Queue.Zero)
+}
+
+// Download waits for the stream and fills dst, which is as long as src.
+func (s *Stream) Download(dst []byte, src *View) error {
+	return s.touch(src, false, func(q hal.Queue, span hal.Span) error {
+		err := q.Download(dst, span)
+		if err == nil {
+			s.op.point().markOver()
+		}
+		return err
+	})
+}
+
+// touch submits an operation on one view, unless the view is empty.
+func (s *Stream) touch(v *View, write bool, enqueue func(hal.Queue, hal.Span) error) error {
+	op, err := s.Begin()
+	if err != nil {
+		return err
+	}
+	defer op.End()
+	span, err := op.Use(v, write)
+	if err != nil || span.Size == 0 {
+		return err
+	}
+	return op.submit(func(q hal.Queue) error { return enqueue(q, span) })
+}
+
+// Copy enqueues a copy between views of one size that do not overlap.
+func (s *Stream) Copy(dst, src *View) error {
+	op, err := s.Begin()
+	if err != nil {
+		return err
+	}
+	defer op.End()
+	to, err := op.Use(dst, true)
+	if err != nil {
+		return err
+	}
+	from, err := op.Use(src, false)
+	if err != nil || from.Size == 0 {
+		return err
+	}
+	return op.submit(func(q hal.Queue) error { return q.Copy(to, from) })
+}
