@@ -1,0 +1,98 @@
+package launch
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/oxicuda-go/oxicuda/internal/hal"
+	"github.com/oxicuda-go/oxicuda/internal/ir"
+	"github.com/oxicuda-go/oxicuda/internal/rt"
+)
+
+// binder checks a launch's arguments, puts them in the stream's operation, and
+// works out the variant that they need.
+type binder struct {
+	op      *rt.Op
+	variant ir.Variant
+}
+
+func (b *binder) bindAll(params []*ir.Param, args []any) error {
+	bound, err := makeArgs(&b.op.Launch, len(params), len(args))
+	if err != nil {
+		return err
+	}
+	for i, p := range params {
+		switch p.Kind {
+		case ir.ScalarParam:
+			err = b.scalar(&bound[i], p, args[i])
+		case ir.BufferParam:
+			err = b.buffer(&bound[i], p, args[i])
+		case ir.TensorParam:
+			err = b.tensor(&bound[i], p, args[i])
+		}
+		if err != nil {
+			return inArgument(i, err)
+		}
+	}
+	return nil
+}
+
+// makeArgs gives l a zero argument for each parameter.
+func makeArgs(l *hal.Launch, params, args int) ([]hal.Arg, error) {
+	if args != params {
+		return nil, invalid("got %d arguments for %d parameters; pass one for each, in order", args, params)
+	}
+	l.Args = slices.Grow(l.Args[:0], params)[:params]
+	clear(l.Args)
+	return l.Args, nil
+}
+
+func inArgument(i int, err error) error { return fmt.Errorf("argument %d: %w", i+1, err) }
+
+func (b *binder) scalar(to *hal.Arg, p *ir.Param, arg any) (err error) {
+	n := numberOf(arg)
+	if n.class == notNumber || (n.class == boolean) != (p.Type == ir.Bool) {
+		return wrongType(arg, p.Type.String())
+	}
+	if to.Bits, err = n.as(p.Type); p.Type == ir.Index {
+		b.count(int(to.Bits))
+	}
+	return err
+}
+
+// count notes a number that the kernel gets as an int.
+func (b *binder) count(n int) {
+	if n >= ir.NarrowLimit || n <= -ir.NarrowLimit {
+		b.variant.Wide = true
+	}
+}
+
+func (b *binder) buffer(to *hal.Arg, p *ir.Param, arg any) error {
+	if typeWord(arg) != elements[p.Type].buffer {
+		return wrongType(arg, "memory.Buffer["+p.Type.String()+"]")
+	}
+	return b.view(to, p, viewIn(arg))
+}
+
+func (b *binder) view(to *hal.Arg, p *ir.Param, v *rt.View) (err error) {
+	if to.Span, err = b.op.Use(v, p.Access&ir.Write != 0); err != nil {
+		return err
+	}
+	length := v.Size() >> elements[p.Type].shift
+	to.Bits = uint64(length)
+	b.count(length)
+
+	align := v.Alignment()
+	if align < p.MinAlign {
+		return misaligned(align, p.MinAlign)
+	}
+	if align < p.VectorAlign {
+		b.variant.Unaligned = true
+	}
+	return nil
+}
+
+func misaligned(have, want int) error {
+	return invalid("the buffer's first element is aligned to %d bytes, but the kernel needs %d; slice it at a multiple of that, or copy it",
+		have, want)
+}

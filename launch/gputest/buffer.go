@@ -1,0 +1,116 @@
+package gputest
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"testing"
+	"unsafe"
+
+	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/memory"
+	"github.com/oxicuda-go/oxicuda/ptx/dtype"
+)
+
+// guardBytes is the size of a guard zone. It keeps the buffer fully aligned.
+const guardBytes = 1024
+
+// Option changes where a test buffer lies.
+type Option struct{ offset int }
+
+// Offset starts the buffer n ≥ 0 elements past an aligned address, as Slice(n, …)
+// would. An odd n catches kernels that assume alignment.
+func Offset(n int) Option { return Option{n} }
+
+// Input returns a buffer that holds data, between guard zones. When the test
+// ends it fails unless the guards and the data are as they were, and the buffer
+// is closed.
+func Input[T dtype.Number](t testing.TB, s *driver.Stream, data []T, opts ...Option) memory.Buffer[T] {
+	t.Helper()
+	return guarded(t, s, "Input", data, opts)
+}
+
+// InOut is like [Input], for a buffer whose elements may be written.
+func InOut[T dtype.Number](t testing.TB, s *driver.Stream, data []T, opts ...Option) memory.Buffer[T] {
+	t.Helper()
+	return guarded(t, s, "InOut", data, opts)
+}
+
+// Output is like [InOut], for n elements of [Poison]. [Check] fails on any that
+// was left unwritten.
+func Output[T dtype.Number](t testing.TB, s *driver.Stream, n int, opts ...Option) memory.Buffer[T] {
+	t.Helper()
+	return guarded(t, s, "Output", slices.Repeat([]T{Poison[T]()}, n), opts)
+}
+
+// Read waits for the stream and returns b's elements. An error ends the test.
+func Read[T any](t testing.TB, s *driver.Stream, b memory.Buffer[T]) []T {
+	t.Helper()
+	host, err := b.ToHost(s)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return host
+}
+
+func guarded[T dtype.Number](t testing.TB, s *driver.Stream, role string, data []T, opts []Option) memory.Buffer[T] {
+	t.Helper()
+	guard := guardBytes / int(unsafe.Sizeof(data[0]))
+	start := guard
+	for _, o := range opts {
+		if o.offset < 0 {
+			t.Fatalf("gputest.%s: the offset is %d; it must not be negative", role, o.offset)
+		}
+		start = guard + o.offset
+	}
+	end := start + len(data)
+	image := slices.Repeat([]T{Poison[T]()}, end+guard)
+	copy(image[start:], data)
+	whole, err := memory.From(s, image)
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	fixed := []zone[T]{{whole, image, -start}}
+	if role != "Input" {
+		fixed = []zone[T]{
+			{whole.Slice(0, start), slices.Clone(image[:start]), -start},
+			{whole.Slice(end, end+guard), slices.Clone(image[end:]), len(data)},
+		}
+	}
+	name := fmt.Sprintf("gputest.%s of %d %T", role, len(data), image[0])
+	t.Cleanup(func() {
+		t.Helper()
+		defer whole.Close()
+		var bad report
+		for _, z := range fixed {
+			if err := z.noteChanges(&bad, s); err != nil && !t.Failed() {
+				t.Errorf("%s could not be checked: %v", name, err)
+			}
+		}
+		if bad.count > 0 {
+			t.Errorf("%s: %d elements were written that must not be:%v", name, bad.count, &bad)
+		}
+	})
+	return whole.Slice(start, end)
+}
+
+// zone is a part of a test buffer that must not change.
+type zone[T any] struct {
+	device memory.Buffer[T]
+	was    []T
+	first  int // the index of its first element, as the test counts
+}
+
+func (z zone[T]) noteChanges(r *report, s *driver.Stream) error {
+	got, err := z.device.ToHost(s)
+	if err != nil || bytes.Equal(bytesOf(got), bytesOf(z.was)) {
+		return err
+	}
+	for i := range got {
+		if !sameBits(got[i], z.was[i]) {
+			r.add(z.first+i, "became %v", got[i])
+		}
+	}
+	return nil
+}

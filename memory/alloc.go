@@ -1,0 +1,73 @@
+package memory
+
+import (
+	"reflect"
+
+	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/internal/rt"
+)
+
+// Alloc returns a buffer of n zeros.
+func Alloc[T any](s *driver.Stream, n int) (Buffer[T], error) {
+	return alloc[T]("memory.Alloc", s, n, func(s *rt.Stream, v rt.View) error { return s.Zero(&v) })
+}
+
+// From returns a buffer that holds a copy of host, which may be reused as soon
+// as From returns.
+func From[T any](s *driver.Stream, host []T) (Buffer[T], error) {
+	return alloc[T]("memory.From", s, len(host), func(s *rt.Stream, v rt.View) error { return s.Upload(&v, bytesOf(host)) })
+}
+
+// Scratch returns a buffer of n elements with whatever they last held. Once the
+// cache is warm it enqueues and allocates nothing, so a library takes its
+// workspace on every call, and closes it as soon as its work is enqueued.
+func Scratch[T any](s *driver.Stream, n int) (Buffer[T], error) {
+	return alloc[T]("memory.Scratch", s, n, func(*rt.Stream, rt.View) error { return nil })
+}
+
+func alloc[T any](op string, s *driver.Stream, n int, fill func(*rt.Stream, rt.View) error) (Buffer[T], error) {
+	if err := checkElement[T](); err != nil {
+		return Buffer[T]{}, wrap(op, err)
+	}
+	stream := rt.StreamOf(s)
+	view, err := stream.Alloc(n, sizeOf[T]())
+	if err == nil {
+		err = fill(stream, view)
+	}
+	if err != nil {
+		view.Close()
+		return Buffer[T]{}, wrap(op, err)
+	}
+	return Buffer[T]{view: view}, nil
+}
+
+// Trim gives the context's cached memory back to the device, for other contexts
+// and processes to use. It waits for work on buffers that have been closed.
+func Trim(c *driver.Context) error { return wrap("memory.Trim", rt.ContextOf(c).Trim()) }
+
+func checkElement[T any]() error {
+	switch t := reflect.TypeFor[T](); {
+	case !isPlain(t):
+		return rt.Errorf(driver.ErrInvalid, "%v holds pointers, which mean nothing on a device; use numbers, or arrays and structs of them", t)
+	case t.Size() == 0:
+		return rt.Errorf(driver.ErrInvalid, "%v has no size; use a type that holds data", t)
+	}
+	return nil
+}
+
+// isPlain reports whether t is free of pointers.
+func isPlain(t reflect.Type) bool {
+	switch t.Kind() {
+	case reflect.Array:
+		return isPlain(t.Elem())
+	case reflect.Struct:
+		for i := range t.NumField() {
+			if !isPlain(t.Field(i).Type) {
+				return false
+			}
+		}
+		return true
+	default:
+		return reflect.Bool <= t.Kind() && t.Kind() <= reflect.Complex128
+	}
+}
