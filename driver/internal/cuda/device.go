@@ -87,9 +87,9 @@ func (d *device) Close() error {
 	for _, m := range d.compiled {
 		errs = append(errs, d.unload(m))
 	}
-	errs = append(errs, d.release("cuDevicePrimaryCtxRelease", func() cuapi.Result {
-		return d.api.DevicePrimaryCtxRelease(d.handle)
-	}))
+	if r := d.api.DevicePrimaryCtxRelease(d.handle); !r.Sticky() {
+		errs = append(errs, d.check("cuDevicePrimaryCtxRelease", r))
+	}
 	return errors.Join(errs...)
 }
 

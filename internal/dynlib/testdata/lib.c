@@ -1,0 +1,15 @@
+#include <pthread.h>
+#include <string.h>
+
+// Has enough arguments to use the stack, and weighs each differently.
+long digits(long a, long b, long c, long d, long e, long f, long g, long h, long i, long j) {
+	return ((((((((a * 10 + b) * 10 + c) * 10 + d) * 10 + e) * 10 + f) * 10 + g) * 10 + h) * 10 + i) * 10 + j;
+}
+
+void measure(const char *text, int *length) { *length = strlen(text); }
+
+void on_new_thread(void *(*f)(void *), void *arg) {
+	pthread_t thread;
+	pthread_create(&thread, NULL, f, arg);
+	pthread_join(thread, NULL);
+}
