@@ -6,9 +6,9 @@
 // carries state across blocks. Memory is a typed [Array] and an index, so a
 // target without pointers can print it as a subscript.
 //
-// A kernel goes through [Verify], [Analyze] and then, once for each [Variant]
-// that launches ask for, [Specialize]. Package pass rewrites the result for a
-// target, and a printer turns it into text.
+// A kernel goes through [Verify] and [Analyze] once. Then, for each target and
+// [Variant] that launches ask for, package pass rewrites a copy and a printer
+// turns that into text.
 package ir
 
 // Kernel is a device function that the host launches. Once analysed it is
@@ -26,6 +26,8 @@ type Kernel struct {
 	// Set by Analyze.
 	Needs Feature
 	Wide  bool // it holds or stores an int that may not fit 32 bits, so only wide variants are right
+
+	Index Type // set by lowering: what Index became
 }
 
 // ParamKind says how an argument reaches a kernel.

@@ -17,7 +17,7 @@ const (
 	U32
 	U64
 	// Index is Go's int: signed, and 32 or 64 bits wide as the launch needs.
-	// [Specialize] replaces it, so no printer sees it.
+	// A pass replaces it, so no printer sees it.
 	Index
 	E4M3
 	E5M2

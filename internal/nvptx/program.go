@@ -1,7 +1,13 @@
 // Package nvptx prints kernels as PTX, for NVIDIA's driver and for the emulator.
 package nvptx
 
-import "github.com/oxicuda-go/oxicuda/internal/ir"
+import (
+	"fmt"
+
+	"github.com/oxicuda-go/oxicuda/internal/hal"
+	"github.com/oxicuda-go/oxicuda/internal/ir"
+	"github.com/oxicuda-go/oxicuda/internal/ir/pass"
+)
 
 // Program is a printed kernel, and what it takes to launch it.
 type Program struct {
@@ -32,5 +38,33 @@ const (
 
 // Print lowers a variant of an analysed kernel for arch, and prints it.
 func Print(k *ir.Kernel, v ir.Variant, arch Arch) (*Program, error) {
-	panic("unfinished")
+	if missing := k.Needs &^ arch.Features; missing != 0 {
+		return nil, fmt.Errorf("%w: %s lacks %v", hal.ErrUnsupported, arch.Name, missing)
+	}
+	if size := k.SharedBytes(); size > arch.MaxShared {
+		return nil, fmt.Errorf("%w: it needs %d bytes of shared memory, and %s has %d", hal.ErrLimit, size, arch.Name, arch.MaxShared)
+	}
+	k, err := pass.Lower(k, v,
+		pass.WidenArithmetic,
+		pass.FixedSubgroups(warpSize),
+		pass.SoftConversions(arch.softFloats()...),
+	)
+	if err != nil {
+		return nil, err
+	}
+	return newPrinter(k, arch).module(), nil
+}
+
+const warpSize = 32
+
+// softFloats lists the types that the target has no conversions for.
+func (a Arch) softFloats() []ir.Type {
+	var types []ir.Type
+	if a.SM < 80 {
+		types = append(types, ir.BF16)
+	}
+	if !a.Features.Has(ir.FeatMMAFloat8) {
+		types = append(types, ir.E4M3, ir.E5M2)
+	}
+	return types
 }

@@ -1,0 +1,54 @@
+package ptx
+
+import (
+	"github.com/oxicuda-go/oxicuda/internal/ir"
+	"github.com/oxicuda-go/oxicuda/ptx/dtype"
+)
+
+// concurrent is memory that several threads write.
+type concurrent[T dtype.Number] struct{ writable[T] }
+
+func (x concurrent[T]) atomic(op ir.Atomic, i Int, values ...Val[T]) Val[T] {
+	return computeAll[T](x.k, 1, x.access(ir.OpAtomic, op, i, useAll(values)...))[0]
+}
+
+// AtomicAdd adds value to element i, and returns the old value. Like every
+// atomic operation, it needs elements of 32 or 64 bits and orders no other
+// access, as only AtomicLoad and AtomicStore do. Sums of floats depend
+// on the order that threads arrive in, and may flush subnormals to zero.
+func (x concurrent[T]) AtomicAdd(i Int, value Val[T]) Val[T] { return x.atomic(ir.AtomicAdd, i, value) }
+
+// AtomicMin lowers integer i to value, and returns the old value.
+func (x concurrent[T]) AtomicMin(i Int, value Val[T]) Val[T] { return x.atomic(ir.AtomicMin, i, value) }
+
+// AtomicMax raises integer i to value, and returns the old value.
+func (x concurrent[T]) AtomicMax(i Int, value Val[T]) Val[T] { return x.atomic(ir.AtomicMax, i, value) }
+
+// AtomicAnd clears the bits of integer i that value lacks, and returns the old value.
+func (x concurrent[T]) AtomicAnd(i Int, value Val[T]) Val[T] { return x.atomic(ir.AtomicAnd, i, value) }
+
+// AtomicOr sets the bits of value in integer i, and returns the old value.
+func (x concurrent[T]) AtomicOr(i Int, value Val[T]) Val[T] { return x.atomic(ir.AtomicOr, i, value) }
+
+// AtomicXor flips the bits of value in integer i, and returns the old value.
+func (x concurrent[T]) AtomicXor(i Int, value Val[T]) Val[T] { return x.atomic(ir.AtomicXor, i, value) }
+
+// AtomicSwap writes element i, and returns the old value.
+func (x concurrent[T]) AtomicSwap(i Int, value Val[T]) Val[T] {
+	return x.atomic(ir.AtomicSwap, i, value)
+}
+
+// AtomicCompareAndSwap writes element i if it has the bits of expected, and
+// returns the old value either way.
+func (x concurrent[T]) AtomicCompareAndSwap(i Int, expected, value Val[T]) Val[T] {
+	return x.atomic(ir.AtomicCompareSwap, i, expected, value)
+}
+
+// AtomicLoad reads element i. If an AtomicStore wrote the value, this thread
+// then sees all that the storing thread had written before.
+func (x concurrent[T]) AtomicLoad(i Int) Val[T] { return x.atomic(ir.AtomicLoad, i) }
+
+// AtomicStore writes element i, and publishes this thread's earlier writes to AtomicLoad.
+func (x concurrent[T]) AtomicStore(i Int, value Val[T]) {
+	x.k.at().Emit(x.access(ir.OpAtomic, ir.AtomicStore, i, value.use()))
+}

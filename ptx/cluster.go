@@ -1,0 +1,30 @@
+package ptx
+
+import "github.com/oxicuda-go/oxicuda/internal/ir"
+
+// maxCluster is the largest cluster that every GPU with clusters can run.
+const maxCluster = 8
+
+// SetCluster groups each n blocks that are neighbours along x into a cluster:
+// they run at the same time, and reach each other's shared memory. Clusters
+// need [FeatureClusters].
+func (k *Builder) SetCluster(n int) {
+	k.kernel.Cluster = int(k.count("a cluster's size", n, 1, maxCluster))
+}
+
+// ClusterRank returns the block's position in its cluster.
+func (k *Builder) ClusterRank() Int { return k.builtin(ir.ClusterRank, 0) }
+
+// ClusterBarrier is [Builder.Barrier] for all the threads of a cluster.
+func (k *Builder) ClusterBarrier() { k.do(ir.OpClusterSync, nil) }
+
+// RemoteAt reads element i of this array in the block of the given rank. That
+// block must have started and not ended, which cluster barriers can ensure.
+func (x Shared[T]) RemoteAt(rank, i Int) Val[T] {
+	return computeAll[T](x.k, 1, x.access(ir.OpLoadRemote, nil, i, word(rank)))[0]
+}
+
+// RemoteSet writes the element that [Shared.RemoteAt] would read.
+func (x Shared[T]) RemoteSet(rank, i Int, value Val[T]) {
+	x.k.at().Emit(x.access(ir.OpStoreRemote, nil, i, word(rank), value.use()))
+}

@@ -1,0 +1,92 @@
+package ptx
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/oxicuda-go/oxicuda/internal/ir"
+)
+
+// parameter is a type that a kernel may take. Bind declares the next parameter,
+// and makes the receiver stand for it.
+type parameter interface{ bind(k *Builder) }
+
+// build traces, verifies and analyses a kernel.
+func build(name string, body reflect.Value, defined *ir.Pos) (*ir.Kernel, error) {
+	if err := checkSignature(body); err != nil {
+		return nil, &ir.Error{Pos: defined, Msg: err.Error()}
+	}
+	k := newBuilder(name, 1)
+	if err := k.trace(body); err != nil {
+		return nil, err
+	}
+	if err := k.checkResources(); err != nil {
+		return nil, &ir.Error{Pos: defined, Msg: err.Error()}
+	}
+	if k.hasLoop {
+		// With each loop's body run twice, a value that the first run leaves in
+		// a Go variable is out of scope when the second run uses it.
+		if err := newBuilder(name, 2).trace(body); err != nil {
+			if mistake, ok := errors.AsType[*ir.Error](err); ok && mistake.OutOfScope {
+				mistake.Msg = "a Go variable carries a value from one iteration of a device loop to the next; keep it in a Var"
+			}
+			return nil, err
+		}
+	}
+	ir.Analyze(k.kernel)
+	return k.kernel, nil
+}
+
+func checkSignature(body reflect.Value) error {
+	if body.Kind() != reflect.Func || body.IsNil() {
+		return errors.New("the body is not a function")
+	}
+	t := body.Type()
+	if t.NumIn() == 0 || t.In(0) != reflect.TypeFor[*Builder]() || t.NumOut() > 0 {
+		return fmt.Errorf("the body is a %v; it must take a *ptx.Builder first, and return nothing", t)
+	}
+	for i := 1; i < t.NumIn(); i++ {
+		if !reflect.PointerTo(t.In(i)).Implements(reflect.TypeFor[parameter]()) {
+			return fmt.Errorf("parameter %d has type %v; use ptx.Val, In, Out, InOut, TensorIn or TensorOut", i, t.In(i))
+		}
+	}
+	return nil
+}
+
+// trace runs body, and verifies what it built. A panic in the body, from
+// [Builder.Fail] or from the author's own code, becomes the error.
+func (k *Builder) trace(body reflect.Value) (err error) {
+	defer func() {
+		k.emitter.Block = nil
+		if r := recover(); r != nil {
+			err = &ir.Error{Pos: ir.Here(), Msg: fmt.Sprint(r)}
+		}
+	}()
+	args := []reflect.Value{reflect.ValueOf(k)}
+	for i := 1; i < body.Type().NumIn(); i++ {
+		arg := reflect.New(body.Type().In(i))
+		if p, ok := reflect.TypeAssert[parameter](arg); ok {
+			p.bind(k)
+		}
+		args = append(args, arg.Elem())
+	}
+	body.Call(args)
+	return ir.Verify(k.kernel)
+}
+
+// checkResources holds the rules about a kernel as a whole.
+func (k *Builder) checkResources() error {
+	if k.namedBarriers > maxNamedBarriers {
+		return fmt.Errorf("it makes %d named barriers, and a block has %d", k.namedBarriers, maxNamedBarriers)
+	}
+	if k.setsRegisters && (k.kernel.Block[0] == 0 || k.kernel.MinBlocks == 0) {
+		return errors.New("changing the register count needs SetBlock and SetMinBlocks, which fix the count at entry")
+	}
+	for i, p := range k.kernel.Params {
+		if p.Kind == ir.TensorParam && p.Box == nil {
+			return fmt.Errorf("parameter %d is a tensor that is never loaded or stored, so its box is unknown", i+1)
+		}
+	}
+	return nil
+}
