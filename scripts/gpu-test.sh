@@ -75,6 +75,9 @@ unpack
 ! $unpack_only || exit 0
 
 export OXICUDA_DEVICE=${OXICUDA_DEVICE:-cuda:0}
+# Tests see the shipped choices, whatever has been tuned on this machine.
+make_tmp
+export OXICUDA_TUNING_DIR=$tmp
 if [ -n "$sanitizer" ]; then
 	command -v compute-sanitizer >/dev/null || die "compute-sanitizer is not on PATH; it comes with the CUDA toolkit"
 	export OXICUDA_SMALL=1

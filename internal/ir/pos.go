@@ -37,7 +37,7 @@ func inBuilder(f runtime.Frame) bool {
 		return false
 	}
 	const root = "github.com/oxicuda-go/oxicuda/"
-	for _, prefix := range []string{"runtime.", "reflect.", root + "internal/", root + "ptx.", root + "ptx/"} {
+	for _, prefix := range []string{"runtime.", "reflect.", root + "internal/", root + "ptx.", root + "ptx/", root + "oxicuda."} {
 		if strings.HasPrefix(f.Function, prefix) {
 			return true
 		}

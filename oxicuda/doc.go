@@ -1,0 +1,19 @@
+// Package oxicuda is GPU computing from a plain `go build`, under one import.
+//
+// Everything here is the same as its namesake in another package, where it is
+// documented, and the two mix freely. [Open] is the only initialisation.
+//
+// Packages driver, memory and launch are always present. Build tags add the rest:
+//
+//	ptx       the kernel builder and the small float types
+//	autotune  the tuner, and ptx
+//	blas      matrix products, and the small float types
+//	full      all of these
+//
+// Where two packages use a name, one is renamed; reexports.txt lists which.
+//
+// The tag nodynlib leaves out the loading of drivers. The program is then static,
+// and the emulator is its only device.
+package oxicuda
+
+//go:generate go run ../scripts/cmd/reexport reexports.txt
