@@ -84,15 +84,11 @@ func (b *binder) view(to *hal.Arg, p *ir.Param, v *rt.View) (err error) {
 
 	align := v.Alignment()
 	if align < p.MinAlign {
-		return misaligned(align, p.MinAlign)
+		return invalid("the buffer's first element is aligned to %d bytes, but the kernel needs %d; slice it at a multiple of that, or copy it",
+			align, p.MinAlign)
 	}
 	if align < p.VectorAlign {
 		b.variant.Unaligned = true
 	}
 	return nil
-}
-
-func misaligned(have, want int) error {
-	return invalid("the buffer's first element is aligned to %d bytes, but the kernel needs %d; slice it at a multiple of that, or copy it",
-		have, want)
 }

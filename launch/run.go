@@ -1,8 +1,6 @@
 package launch
 
 import (
-	"fmt"
-
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/internal/bridge"
 	"github.com/oxicuda-go/oxicuda/internal/ir"
@@ -63,12 +61,9 @@ func compile(c *rt.Context, k *ptx.Kernel) error {
 
 // lookUp returns c's record of a kernel that the device has the features for.
 func lookUp(c *rt.Context, k *ptx.Kernel) (*rt.Kernel, error) {
-	if k == nil {
-		return nil, invalid("the kernel is nil; make one with ptx.Define")
-	}
 	traced, err := bridge.KernelIR(k)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", driver.ErrCompile, err)
+		return nil, err
 	}
 	if missing := traced.Needs &^ c.Info().Features; missing != 0 {
 		return nil, rt.Errorf(driver.ErrUnsupported, "the kernel needs %v, which %s lacks; choose a kernel by the device's Features", missing, c.Name())
@@ -88,6 +83,10 @@ func run(s *rt.Stream, k *ptx.Kernel, c *Config, args []any) error {
 		variant, missing, err := enqueue(s, kernel, c, args)
 		if !missing {
 			return err
+		}
+		if variant.Wide && !s.Context().Info().Features.Has(ir.FeatInt64) {
+			return beyond("a length, an int or the thread count is 2³⁰ or more, which needs %v, and %s lacks it; split the launch",
+				ir.FeatInt64, s.Context().Name())
 		}
 		// The stream is unlocked meanwhile, so that other kernels need not wait.
 		if err := kernel.Compile(variant); err != nil {

@@ -20,7 +20,7 @@ type TensorArg struct {
 
 // The tensor memory accelerator's rules.
 const (
-	tensorAlign     = 16 // bytes, of the first element and of the outer strides
+	tensorAlign     = 16 // bytes, of the outer strides
 	maxTensorDim    = 1 << 32
 	tensorStrideEnd = 1 << 40 // bytes
 )
@@ -66,9 +66,6 @@ func (b *binder) tensor(to *hal.Arg, p *ir.Param, arg any) error {
 	if err != nil {
 		return err
 	}
-	if align := t.view.Alignment(); align < tensorAlign {
-		return misaligned(align, tensorAlign)
-	}
 	to.Shape = t.shape
 	b.count(slices.Max(t.shape.Dims[:]))
 	used := t.view.Slice(0, size)
@@ -77,11 +74,9 @@ func (b *binder) tensor(to *hal.Arg, p *ir.Param, arg any) error {
 
 func (t *TensorArg) checkRank(p *ir.Param) error {
 	switch rank := t.shape.Rank; {
-	case rank < 1 || rank > hal.MaxRank:
-		return invalid("the tensor has %d dimensions; give it from 1 to %d", rank, hal.MaxRank)
 	case t.strides != rank:
 		return invalid("the tensor has %d dimensions and %d strides; give one stride for each, or nil", rank, t.strides)
-	case p.Box != nil && len(p.Box) != rank:
+	case len(p.Box) != rank:
 		return invalid("the tensor has %d dimensions, but the kernel moves boxes of %d; give it as many", rank, len(p.Box))
 	}
 	return nil

@@ -45,8 +45,8 @@ func elementOf[T any]() element {
 }
 
 var elements = [...]element{
-	ir.Bool: elementOf[bool](), ir.Index: elementOf[int](),
-	ir.I8: elementOf[int8](), ir.I16: elementOf[int16](), ir.I32: elementOf[int32](), ir.I64: elementOf[int64](),
+	ir.Index: elementOf[int](),
+	ir.I8:    elementOf[int8](), ir.I16: elementOf[int16](), ir.I32: elementOf[int32](), ir.I64: elementOf[int64](),
 	ir.U8: elementOf[uint8](), ir.U16: elementOf[uint16](), ir.U32: elementOf[uint32](), ir.U64: elementOf[uint64](),
 	ir.E4M3: elementOf[dtype.E4M3](), ir.E5M2: elementOf[dtype.E5M2](),
 	ir.F16: elementOf[dtype.Float16](), ir.BF16: elementOf[dtype.BFloat16](),
