@@ -1,7 +1,9 @@
 package device
 
 import (
+	"context"
 	"encoding/binary"
+	"errors"
 
 	"github.com/oxicuda-go/oxicuda/internal/emu"
 	"github.com/oxicuda-go/oxicuda/internal/emu/syntax"
@@ -94,7 +96,21 @@ func (q *queue) Launch(prog hal.Program, l *hal.Launch) error {
 	if run.Params, err = p.bind(l.Args); err != nil {
 		return invalid(err)
 	}
+	if err := p.validate(&q.dev.mem, run); err != nil {
+		return err
+	}
 	return q.enqueue(task{work: func() error { return p.kernel.Run(q.life, &q.dev.mem, run) }})
+}
+
+// validate refuses a launch at once, as a GPU's driver does, so that it does not
+// become a fault. Under an ended context, Run checks its launch and starts nothing.
+func (p *program) validate(mem *emu.Memory, run emu.Launch) error {
+	ended, end := context.WithCancel(context.Background())
+	end()
+	if err := p.kernel.Run(ended, mem, run); errors.Is(err, emu.ErrInvalid) {
+		return invalid(err)
+	}
+	return nil
 }
 
 // views returns all that the kernel may touch: its arguments' spans, or for a
