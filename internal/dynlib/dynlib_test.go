@@ -35,3 +35,12 @@ func TestOpenSaysWhy(t *testing.T) {
 	_, err := Open(filepath.Join(t.TempDir(), "absent.so"))
 	assert.Regexp(t, "(?i)no such file", err)
 }
+
+func BenchmarkCall(b *testing.B) {
+	lib, err := Open(testenv.CompileC(b, "testdata/lib.c", "-shared", "-fPIC", "-pthread"))
+	require.NoError(b, err)
+	digits, n := lib.Func("digits"), Int(1)
+	for b.Loop() {
+		digits.Call(n, n, n, n, n, n, n, n, n, n)
+	}
+}

@@ -112,7 +112,7 @@ func TestSymbolsAreTheVersionsThatTheHeaderDeclares(t *testing.T) {
 	}
 	for _, name := range preferred {
 		base, _, _ := strings.Cut(name, "_v")
-		assert.True(t, strings.Contains(text, "CUresult CUDAAPI "+base+"("), base)
+		assert.Positive(t, strings.Count(text, "CUresult CUDAAPI "+base+"("), base)
 		want := base
 		if m := regexp.MustCompile(`#define ` + base + ` .*?(` + base + `_v\d)`).FindStringSubmatch(text); m != nil {
 			want = m[1]

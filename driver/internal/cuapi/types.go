@@ -26,16 +26,26 @@ func (r Result) Sticky() bool {
 	}
 }
 
-// The driver's handles.
-type (
-	Device    int32   // CUdevice
-	DevicePtr uint64  // CUdeviceptr
-	Context   uintptr // CUcontext
-	Module    uintptr // CUmodule
-	Function  uintptr // CUfunction
-	Stream    uintptr // CUstream
-	Event     uintptr // CUevent
-)
+// Device is CUdevice.
+type Device int32
+
+// DevicePtr is CUdeviceptr.
+type DevicePtr uint64
+
+// Context is CUcontext.
+type Context uintptr
+
+// Module is CUmodule.
+type Module uintptr
+
+// Function is CUfunction.
+type Function uintptr
+
+// Stream is CUstream.
+type Stream uintptr
+
+// Event is CUevent.
+type Event uintptr
 
 // DeviceAttribute is CUdevice_attribute.
 type DeviceAttribute int32

@@ -51,11 +51,10 @@ func (d *device) faulted() error {
 // release is do for a call that frees something. It is made even after a
 // fault, which is then no failure of its own.
 func (d *device) release(op string, call func() cuapi.Result) error {
-	err := d.check(op, d.inContext(call))
-	if d.fault.Load() != nil {
-		return nil
+	if err := d.check(op, d.inContext(call)); d.fault.Load() == nil {
+		return err
 	}
-	return err
+	return nil
 }
 
 func (d *device) inContext(call func() cuapi.Result) cuapi.Result {

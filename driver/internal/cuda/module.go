@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"strings"
 
@@ -23,7 +24,7 @@ func (d *device) Compile(k *ir.Kernel, v ir.Variant) (hal.Program, error) {
 	}
 	p, err := d.newProgram(m, printed.Entry)
 	if err != nil {
-		return nil, errors.Join(err, d.unload(m))
+		return nil, cmp.Or(err, d.unload(m))
 	}
 	p.name, p.params = k.Name, k.Params
 	p.layout, p.ownShared = printed.Params, printed.DynamicShared

@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -124,7 +125,7 @@ func (q *queue) newChunk(class int) (*chunk, error) {
 		return r
 	})
 	if err != nil {
-		return nil, errors.Join(err, idle.Close())
+		return nil, cmp.Or(err, idle.Close())
 	}
 	return c, nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 	"unsafe"
 
 	"github.com/stretchr/testify/assert"
@@ -130,12 +131,14 @@ func (r *Rig) Finish() {
 	r.Must(e.Wait(context.Background()))
 }
 
-// hold stops the queue until the function that it returns is called.
+// hold stops the queue until the function that it returns is called. It gives
+// way in the end, so that a back end which waits for it fails rather than hangs.
 func (r *Rig) hold() (release func()) {
 	r.T.Helper()
 	gate := make(chan struct{})
 	release = sync.OnceFunc(func() { close(gate) })
 	r.T.Cleanup(release)
+	time.AfterFunc(10*time.Second, release)
 	r.Must(r.Queue.Call(func() { <-gate }))
 	return release
 }

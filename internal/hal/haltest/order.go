@@ -48,6 +48,7 @@ func await(r *Rig) {
 	reader, idle, read := r.NewQueue(), r.NewQueue(), r.NewEvent()
 	written, err := r.Device.NewEvent(false)
 	r.Must(err)
+	r.Must(r.Queue.Copy(seen, shared)) // a driver's first copy may have to wait for its set-up
 	r.Finish()
 
 	release := r.hold()
