@@ -1,0 +1,29 @@
+package blas
+
+import (
+	"context"
+
+	"github.com/oxicuda-go/oxicuda/autotune"
+	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/ptx/dtype"
+)
+
+// Tune measures the kernels that could compute c = a·b, and stores the fastest
+// for this kind of device. From then on [Gemm] and [MatMul] use it, in every
+// process, for products of the same types and transpositions and of about the
+// same size. Untuned, they choose by a model of the device.
+//
+// It reads only the matrices' shapes: it works on random data of its own, which
+// takes as much memory again, and a second copy of c.
+func Tune[A, B, C dtype.Float](ctx context.Context, s *driver.Stream, a Matrix[A], b Matrix[B], c Matrix[C], opts ...autotune.Option) (*autotune.Report, error) {
+	p, err := product(s, a, b, c)
+	var report *autotune.Report
+	switch {
+	case err != nil:
+	case p.C.ColMajor:
+		report, err = p.Transposed().Tune(ctx, s, opts...)
+	default:
+		report, err = p.Tune(ctx, s, opts...)
+	}
+	return report, named("blas.Tune", err)
+}

@@ -1,0 +1,127 @@
+package tile
+
+import "github.com/oxicuda-go/oxicuda/ptx"
+
+// Pipeline passes the slots of a ring from one producing thread, which fills
+// them with TMA, to the consuming warps, and back. Each side takes the slots in
+// order, so neither ever names a barrier or a phase.
+type Pipeline struct {
+	k               *ptx.Builder
+	stages, cluster int
+	filled, freed   ptx.MBarriers
+
+	slot, lap ptx.Var[int] // the next slot that this thread takes, and the parity of its trips round the ring
+	oldest    ptx.Var[int] // the next slot that this thread releases
+}
+
+// NewPipeline makes a pipeline of the given number of slots and of consuming
+// warps. With a cluster of more than one block, a slot is free only once the
+// consumers of all of them have released it, as [Shared.Multicast] needs.
+// Every thread of the block, or of the cluster, calls it.
+func NewPipeline(k *ptx.Builder, stages, consumerWarps, cluster int) *Pipeline {
+	zero := k.Int(0)
+	p := &Pipeline{
+		k: k, stages: stages, cluster: cluster,
+		filled: k.NewMBarriers(stages), freed: k.NewMBarriers(stages),
+		slot: ptx.NewVar(zero), lap: ptx.NewVar(zero), oldest: ptx.NewVar(zero),
+	}
+	k.If(k.ThreadIdx().X.EqC(0), func() {
+		for i := range stages {
+			p.filled.At(k.Int(i)).Init(1)
+			p.freed.At(k.Int(i)).Init(consumerWarps * cluster)
+		}
+	})
+	if cluster > 1 {
+		k.ClusterBarrier()
+	} else {
+		k.Barrier()
+	}
+	return p
+}
+
+// Acquire has the producer wait for the next slot to be free. The slot goes to
+// the consumers when loads of that many bytes have completed on done.
+func (p *Pipeline) Acquire(bytes int) (slot ptx.Int, done ptx.MBarrier) {
+	slot = p.awaitFree()
+	done = p.filled.At(slot)
+	done.Expect(p.k.Int(bytes))
+	return slot, done
+}
+
+// Drain has the producer wait until every slot has been released. It calls
+// this last, so that its block outlives the other blocks' signals to it.
+func (p *Pipeline) Drain() {
+	if p.cluster > 1 {
+		for range p.stages {
+			p.awaitFree()
+		}
+	}
+}
+
+// Wait has a consumer wait for the next slot to be filled, and returns it.
+func (p *Pipeline) Wait() (slot ptx.Int) {
+	slot, lap := p.take()
+	p.filled.At(slot).Wait(lap)
+	return slot
+}
+
+// Release has a consuming warp give back the oldest slot that it holds, which
+// none of its lanes still reads.
+func (p *Pipeline) Release() {
+	slot, lane := p.oldest.Get(), laneOf(p.k)
+	p.oldest.Set(p.next(slot))
+	p.k.If(lane.LtC(p.cluster), func() {
+		if p.cluster > 1 {
+			p.freed.At(slot).ArriveAt(lane)
+		} else {
+			p.freed.At(slot).Arrive()
+		}
+	})
+}
+
+func (p *Pipeline) awaitFree() ptx.Int {
+	slot, lap := p.take()
+	p.freed.At(slot).Wait(lap.XorC(1)) // the previous trip's release; on the first trip it does not wait
+	return slot
+}
+
+func (p *Pipeline) take() (slot, lap ptx.Int) {
+	slot, lap = p.slot.Get(), p.lap.Get()
+	p.slot.Set(p.next(slot))
+	p.lap.Set(ptx.Select(slot.EqC(p.stages-1), lap.XorC(1), lap))
+	return slot, lap
+}
+
+func (p *Pipeline) next(slot ptx.Int) ptx.Int { return successor(p.k, slot, p.stages) }
+
+func successor(k *ptx.Builder, slot ptx.Int, stages int) ptx.Int {
+	return ptx.Select(slot.EqC(stages-1), k.Int(0), slot.AddC(1))
+}
+
+// Multistage runs a loop of the given number of steps in which the whole block
+// both loads and computes. Load starts a step's [Shared.CopyAsync] calls into a
+// slot, stages-1 steps before compute is given that slot. Afterwards all the
+// slots are free.
+func Multistage(k *ptx.Builder, stages int, steps ptx.Int, load func(slot, step ptx.Int), compute func(slot ptx.Int)) {
+	if stages < 2 {
+		k.Fail("a pipeline needs at least 2 stages, not %d", stages)
+	}
+	start := func(slot, step ptx.Int) {
+		k.If(step.Lt(steps), func() { load(slot, step) })
+		k.CommitCopies() // even an empty group, so that the count of pending ones is fixed
+	}
+	for i := range stages - 1 {
+		start(k.Int(i), k.Int(i))
+	}
+	ready, free := ptx.NewVar(k.Int(0)), ptx.NewVar(k.Int(stages-1))
+	for step := range k.Range(steps) {
+		k.WaitCopies(stages - 2)
+		k.Barrier() // this step's slot is full, and the last step's is no longer read
+		slot := ready.Get()
+		start(free.Get(), step.AddC(stages-1))
+		compute(slot)
+		free.Set(slot)
+		ready.Set(successor(k, slot, stages))
+	}
+	k.Barrier()
+}

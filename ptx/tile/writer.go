@@ -1,0 +1,170 @@
+package tile
+
+import (
+	"slices"
+
+	"github.com/oxicuda-go/oxicuda/ptx"
+	"github.com/oxicuda-go/oxicuda/ptx/dtype"
+)
+
+// A Writer works in chunks of one strip by 128 bytes.
+const (
+	chunkBytes   = 128
+	chunkWords   = fragmentRows * chunkBytes / 4 / warpSize // for each lane
+	chunkBuffers = 2
+)
+
+// WriterBytes is the shared memory that a [Writer] takes for each warp.
+const WriterBytes = chunkBuffers * fragmentRows * chunkBytes
+
+// Writer stores an accumulator into a row-major matrix with TMA, by way of
+// shared memory. Each warp has its own buffers, so warps never wait for each other.
+//
+// A 16-bit result takes half the accumulator's registers, so the Writer keeps it
+// in registers of its own, and the next product starts at once. [Writer.Step]
+// then moves it out piece by piece, while the tensor cores are busy.
+type Writer[S ptx.Sum, T dtype.Number] struct {
+	c       *Accumulator[S]
+	dst     ptx.TensorOut[T]
+	buffers Ring[T]
+	first   ptx.Int // this warp's first buffer
+
+	held     []ptx.Var[uint32] // the result that is waiting; none for 32-bit types
+	row, col ptx.Var[int]      // where it goes
+	next     ptx.Var[int]      // its first chunk that has not left
+}
+
+// Immediate turns deferral off.
+var Immediate bool
+
+// NewWriter makes a writer for c, whose rows take a multiple of 128 bytes as
+// elements of type T, which is 16 or 32 bits wide. It serves the given number of
+// consecutive warps, which all call its methods.
+func NewWriter[S ptx.Sum, T dtype.Number](c *Accumulator[S], dst ptx.TensorOut[T], warps int) *Writer[S, T] {
+	k, size := c.k, sizeOf[T]()
+	if size != 2 && size != 4 || c.cols*size%chunkBytes != 0 {
+		k.Fail("a Writer cannot store rows of %d elements of %d bytes", c.cols, size)
+	}
+	w := &Writer[S, T]{
+		c: c, dst: dst,
+		buffers: NewRing[T](k, warps*chunkBuffers, Shape{Rows: fragmentRows, Cols: chunkBytes / size}),
+		first:   c.warp.RemC(warps).MulC(chunkBuffers),
+	}
+	if size == 2 && !Immediate {
+		w.row, w.col, w.next = ptx.NewVar(k.Int(0)), ptx.NewVar(k.Int(0)), ptx.NewVar(k.Int(w.chunks()))
+		for range w.chunks() * chunkWords {
+			w.held = append(w.held, ptx.NewVar(ptx.Const[uint32](k, 0)))
+		}
+	}
+	return w
+}
+
+// Write takes the accumulator's finished sums for the matrix at (row, col),
+// after which it may be reused. What is past the matrix's edges is dropped,
+// though finish sees those places too.
+func (w *Writer[S, T]) Write(row, col ptx.Int, finish Epilogue[S, T]) {
+	if w.held == nil {
+		for n := range w.chunks() {
+			w.send(n, row, col, w.finish(n, row, col, finish))
+		}
+		return
+	}
+	w.sendHeld()
+	for n := range w.chunks() {
+		for i, word := range w.finish(n, row, col, finish) {
+			w.held[n*chunkWords+i].Set(word.Bits)
+		}
+	}
+	w.row.Set(row)
+	w.col.Set(col)
+	w.next.Set(w.c.k.Int(0))
+}
+
+// Step sends on a little of the last result, if any is waiting. Call it in the
+// main loop, just after starting a product.
+func (w *Writer[S, T]) Step() {
+	if w.held == nil {
+		return
+	}
+	k, next := w.c.k, w.next.Get()
+	k.If(next.LtC(w.chunks()), func() {
+		for n := range w.chunks() {
+			k.If(next.EqC(n), func() {
+				words := make([]ptx.Packed[T], chunkWords)
+				for i := range words {
+					words[i].Bits = w.held[n*chunkWords+i].Get()
+				}
+				w.send(n, w.row.Get(), w.col.Get(), words)
+			})
+		}
+		w.next.Set(next.AddC(1))
+	})
+}
+
+// Flush sends all that is waiting, and waits until the block may end.
+func (w *Writer[S, T]) Flush() {
+	w.sendHeld()
+	w.lead(func() { w.c.k.WaitStoresRead(0) })
+}
+
+func (w *Writer[S, T]) sendHeld() {
+	if w.held != nil {
+		for range w.c.k.While(func() ptx.Bool { return w.next.Get().LtC(w.chunks()) }) {
+			w.Step()
+		}
+	}
+}
+
+func (w *Writer[S, T]) chunkCols() int { return chunkBytes / sizeOf[T]() }
+func (w *Writer[S, T]) perStrip() int  { return w.c.cols / w.chunkCols() }
+func (w *Writer[S, T]) chunks() int    { return len(w.c.strips) * w.perStrip() }
+
+// lead runs f in the one lane that issues the warp's stores.
+func (w *Writer[S, T]) lead(f func()) { w.c.k.If(laneOf(w.c.k).EqC(0), f) }
+
+// finish returns this lane's words of chunk n.
+func (w *Writer[S, T]) finish(n int, row, col ptx.Int, finish Epilogue[S, T]) (words []ptx.Packed[T]) {
+	strip, values := n/w.perStrip(), make([]ptx.Val[T], w.chunkCols()/2)
+	for i := range values {
+		j := n%w.perStrip()*len(values) + i
+		down, right := w.c.place(strip, j)
+		values[i] = finish(row.Add(down), col.Add(right), w.c.strips[strip][j].Get())
+	}
+	for word := range slices.Chunk(values, 4/sizeOf[T]()) {
+		words = append(words, ptx.Pack(word...))
+	}
+	return words
+}
+
+// send puts chunk n in a buffer, and starts its store.
+func (w *Writer[S, T]) send(n int, row, col ptx.Int, words []ptx.Packed[T]) {
+	k, buffer := w.c.k, w.buffers.At(w.first.AddC(n%chunkBuffers))
+	others := chunkBuffers - 1 // the stores that may still be reading other buffers
+	if n == 0 && w.chunks()%chunkBuffers != 0 {
+		others = 0 // the last result ended in this buffer
+	}
+	w.lead(func() { k.WaitStoresRead(others) })
+	k.SubgroupBarrier()
+	fill(buffer, words)
+	k.FenceAsync()
+	k.SubgroupBarrier()
+	w.lead(func() {
+		buffer.Store(w.dst, row.Add(w.c.stripRow(n/w.perStrip())), col.AddC(n%w.perStrip()*w.chunkCols()))
+		k.CommitStores()
+	})
+}
+
+// fill writes a strip, laid out as an accumulator's is, to a tile of 16 rows.
+func fill[T dtype.Number](t Shared[T], words []ptx.Packed[T]) {
+	if sizeOf[T]() == 2 {
+		for i := 0; i < len(words); i += 4 {
+			ptx.StoreMatrices(t.mem, t.fragment(0, i/2*fragmentCols, false), words[i:i+4], false)
+		}
+		return
+	}
+	lane := laneOf(t.k)
+	for i := 0; i < len(words); i += 2 {
+		at := t.index(lane.DivC(4), lane.RemC(4).MulC(2), i/2%2*8, i/4*fragmentCols)
+		t.mem.Store(at, words[i].Unpack()[0], words[i+1].Unpack()[0])
+	}
+}
