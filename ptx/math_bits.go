@@ -1,0 +1,204 @@
+package ptx
+
+import (
+	"math"
+
+	"github.com/oxicuda-go/oxicuda/ptx/dtype"
+)
+
+// Signbit reports whether x is negative or negative zero.
+func Signbit[T dtype.Float](x Val[T]) Bool {
+	switch typeOf[T]().Size() {
+	case 1:
+		return Bitcast[int8](x).LtC(0)
+	case 2:
+		return Bitcast[int16](x).LtC(0)
+	case 4:
+		return Bitcast[int32](x).LtC(0)
+	}
+	return topWord(Convert[float64](x)).LtC(0)
+}
+
+// Copysign returns the magnitude of x with the sign of sign.
+func Copysign[T dtype.Float](x, sign Val[T]) Val[T] {
+	switch typeOf[T]().Size() {
+	case 1:
+		return copyBit[uint8](x, sign, 1<<7)
+	case 2:
+		return copyBit[uint16](x, sign, 1<<15)
+	case 4:
+		return copyBit[uint32](x, sign, 1<<31)
+	}
+	return copyBit[uint64](x, sign, 1<<63)
+}
+
+func copyBit[U uint8 | uint16 | uint32 | uint64, T dtype.Float](to, from Val[T], bit U) Val[T] {
+	return Bitcast[T](Bitcast[U](to).AndC(^bit).Or(Bitcast[U](from).AndC(bit)))
+}
+
+// IsInf reports whether x is +Inf, if sign > 0; -Inf, if sign < 0; or either, if sign is 0.
+func IsInf[T dtype.Float](x Val[T], sign int) Bool {
+	if isDouble[T]() {
+		return isInf(Convert[float64](x), sign)
+	}
+	return isInf(Convert[float32](x), sign)
+}
+
+func isInf[F native](x Val[F], sign int) Bool {
+	if sign == 0 {
+		x = x.Abs()
+	}
+	return x.EqC(F(math.Inf(sign)))
+}
+
+// Round returns the integer value nearest x, and of two the one further from zero.
+func Round[T dtype.Float](x Val[T]) Val[T] { return evaluate(x, roundAway, roundAway) }
+
+func roundAway[F native](x Val[F]) Val[F] {
+	// A full half would carry the float just below 0.5 up to 1.
+	almostHalf := pick[F, F](0.5-0x1p-25, 0.5-0x1p-54)
+	return Trunc(x.Add(Copysign(literal(x, almostHalf), x)))
+}
+
+// Frexp splits x into frac·2**exp, with ½ ≤ |frac| < 1. Zeros, infinities and
+// NaN come back as they are, with the exponent 0.
+func Frexp[T dtype.Float](x Val[T]) (frac Val[T], exp Int) {
+	if isDouble[T]() {
+		f, e := frexp(Convert[float64](x))
+		return Convert[T](f), Convert[int](e)
+	}
+	f, e := frexp(Convert[float32](x))
+	return Convert[T](f), Convert[int](e)
+}
+
+func frexp[F native](x Val[F]) (Val[F], Val[int32]) {
+	a := x.Abs()
+	m, e := splitOctave(a, 0.5)
+	ordinary := isPositiveFinite(a)
+	return Select(ordinary, Copysign(m, x), x), Select(ordinary, e, Const[int32](x.k, 0))
+}
+
+// Ldexp returns frac·2**exp, correctly rounded.
+func Ldexp[T dtype.Float](frac Val[T], exp Int) Val[T] {
+	const beyondAnyRange = 1 << 12
+	n := Convert[int32](exp.MaxC(-beyondAnyRange).MinC(beyondAnyRange))
+	if isDouble[T]() {
+		return Convert[T](ldexp(Convert[float64](frac), n))
+	}
+	return Convert[T](ldexp(Convert[float32](frac), n))
+}
+
+func ldexp[F native](x Val[F], n Val[int32]) Val[F] {
+	m, e := frexp(x)
+	limit := exponentBias[F]() * 3 / 2
+	return timesPow2(m, e.Add(n).MaxC(-limit).MinC(limit))
+}
+
+// Mod returns the remainder of x/y, exactly. It has the sign of x, and is less
+// than y in magnitude. It takes a step for every 23 bits of the quotient, or 52 in float64.
+func Mod[T dtype.Float](x, y Val[T]) Val[T] { return evaluate2(x, y, floatMod, floatMod) }
+
+func floatMod[F native](x, y Val[F]) Val[F] {
+	a, b := x.Abs(), y.Abs()
+	rest := NewVar(Select(a.LtC(infinity[F]()).And(b.GtC(0)), a, literal(x, notANumber[F]())))
+	reach := F(math.Ldexp(1, fractionBits[F]()))
+	for range x.k.While(func() Bool { return rest.Get().Ge(b) }) {
+		// Divide by b, times a power of two if the quotient would not fit a float.
+		r := rest.Get()
+		d := rarely(r.Ge(b.MulC(reach)), func() Val[F] {
+			m, _ := splitOctave(b, 1)
+			return m.Mul(fromTopWord[F](exponentField(r))).MulC(1 / reach)
+		}, b)
+		r = FMA(Trunc(r.Div(d)).Neg(), d, r)
+		rest.Set(Select(r.LtC(0), r.Add(d), r)) // the quotient may have been rounded up
+	}
+	return Copysign(rest.Get(), x)
+}
+
+func isPositiveFinite[F native](x Val[F]) Bool { return x.GtC(0).And(x.LtC(infinity[F]())) }
+
+func fractionBits[F native]() int   { return pick[F](23, 52) }
+func exponentBias[F native]() int32 { return pick[F, int32](127, 1023) }
+
+// exponentShift is the position of the exponent in the top word.
+func exponentShift[F native]() int { return fractionBits[F]() % 32 }
+
+// topWord returns the 32 bits of x that hold its sign and exponent. Working on
+// those alone serves both precisions, with the integers that GPUs are fast at.
+func topWord[F native](x Val[F]) Val[int32] {
+	if isDouble[F]() {
+		return Convert[int32](Bitcast[uint64](x).ShrC(32))
+	}
+	return Bitcast[int32](x)
+}
+
+// bottomWord returns the last 32 bits of x.
+func bottomWord[F native](x Val[F]) Val[int32] {
+	if isDouble[F]() {
+		return Convert[int32](Bitcast[uint64](x))
+	}
+	return Bitcast[int32](x)
+}
+
+// fromTopWord returns the float with the given top word, and zeros below.
+func fromTopWord[F native](w Val[int32]) Val[F] {
+	if isDouble[F]() {
+		return Bitcast[F](Convert[uint64](Bitcast[uint32](w)).ShlC(32))
+	}
+	return Bitcast[F](w)
+}
+
+// withTopWord returns x with another top word.
+func withTopWord[F native](x Val[F], w Val[int32]) Val[F] {
+	top := fromTopWord[F](w)
+	if isDouble[F]() {
+		return Bitcast[F](Bitcast[uint64](top).Or(Bitcast[uint64](x).AndC(math.MaxUint32)))
+	}
+	return top
+}
+
+// exponentField returns x's top word without its sign and fraction.
+func exponentField[F native](x Val[F]) Val[int32] {
+	return topWord(x).AndC((2*exponentBias[F]() + 1) << exponentShift[F]())
+}
+
+// negateIf negates x where the top bit of w is set.
+func negateIf[F native](w Val[int32], x Val[F]) Val[F] {
+	return withTopWord(x, topWord(x).Xor(w.AndC(math.MinInt32)))
+}
+
+// pow2 returns 2**n, which is a normal number.
+func pow2[F native](n Val[int32]) Val[F] {
+	return fromTopWord[F](n.AddC(exponentBias[F]()).ShlC(exponentShift[F]()))
+}
+
+// timesPow2 returns x·2**n for x near 1. Of its two steps only the second
+// rounds, so the result may be subnormal or overflow.
+func timesPow2[F native](x Val[F], n Val[int32]) Val[F] {
+	half := n.ShrC(1)
+	return x.Mul(pow2[F](half)).Mul(pow2[F](n.Sub(half)))
+}
+
+// splitNormal splits a positive normal x into m·2**e, with low ≤ m < 2·low.
+// Of low, only the top word counts.
+func splitNormal[F native](x Val[F], low F) (m Val[F], e Val[int32]) {
+	w, shift := topWord(x), exponentShift[F]()
+	above := w.SubC(int32(bitsOf(low) >> pick[F](0, 32)))
+	return withTopWord(x, w.Sub(above.AndC(-1<<shift))), above.ShrC(shift)
+}
+
+// splitOctave is splitNormal for subnormal numbers too.
+func splitOctave[F native](x Val[F], low F) (m Val[F], e Val[int32]) {
+	tiny := topWord(x).LtC(1 << exponentShift[F]())
+	m, e = splitNormal(Select(tiny, x.MulC(0x1p64), x), low)
+	return m, Select(tiny, e.SubC(64), e)
+}
+
+// nearestInteger rounds x*c, which is far below 2**fractionBits, to an integer,
+// and returns that as a float and modulo 2³². Adding a constant whose last place
+// is 1 does both, faster than a GPU's conversions.
+func nearestInteger[F native](x Val[F], c F) (Val[F], Val[int32]) {
+	anchor := F(math.Ldexp(1.5, fractionBits[F]()))
+	sum := addScaled(x, c, literal(x, anchor))
+	return sum.SubC(anchor), bottomWord(sum).SubC(int32(bitsOf(anchor)))
+}

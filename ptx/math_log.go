@@ -1,0 +1,123 @@
+package ptx
+
+import "github.com/oxicuda-go/oxicuda/ptx/dtype"
+
+// Log returns the natural logarithm of x, within 1 ulp.
+func Log[T dtype.Float](x Val[T]) Val[T] { return evaluate(x, logarithm, logarithm) }
+
+// Log2 returns the binary logarithm of x, within 1.5 ulp, and exactly for a power of two.
+func Log2[T dtype.Float](x Val[T]) Val[T] { return evaluate(x, log2, log2) }
+
+// Log10 returns the decimal logarithm of x, within 1.5 ulp.
+func Log10[T dtype.Float](x Val[T]) Val[T] { return evaluate(x, log10, log10) }
+
+// Log1p returns the natural logarithm of 1 + x, within 1 ulp even where x is near zero.
+func Log1p[T dtype.Float](x Val[T]) Val[T] { return evaluate(x, log1p, log1p) }
+
+// Asinh returns the inverse hyperbolic sine of x, within 2 ulp.
+func Asinh[T dtype.Float](x Val[T]) Val[T] { return evaluate(x, asinh, asinh) }
+
+// Acosh returns the inverse hyperbolic cosine of x, within 2.5 ulp.
+func Acosh[T dtype.Float](x Val[T]) Val[T] { return evaluate(x, acosh, acosh) }
+
+// Atanh returns the inverse hyperbolic tangent of x, within 2 ulp.
+func Atanh[T dtype.Float](x Val[T]) Val[T] { return evaluate(x, atanh, atanh) }
+
+// logTerms is a natural logarithm in the form e·log(2) + f + u·v, where e is an
+// integer, f is exact, and u·v is a small correction.
+type logTerms[F native] struct{ e, f, u, v Val[F] }
+
+// logOctave is where the octave starts that arguments are reduced to.
+const logOctave = 0.75
+
+// logReduced returns the logarithm of (1+f)·2**e, for -¼ ≤ f ≤ ½.
+func logReduced[F native](f Val[F], e Val[int32]) logTerms[F] {
+	if !isDouble[F]() {
+		return logTerms[F]{Convert[F](e), f, f, f.Mul(horner(logPoly, f))}
+	}
+	// At this precision a division costs less than the terms it saves. 2s is f - s·f.
+	s := f.Div(f.AddC(2))
+	z := s.Mul(s)
+	return logTerms[F]{Convert[F](e), f, s, FMA(z, horner(logRatioPoly, z), f.Neg())}
+}
+
+// logOf returns the logarithm of a positive finite x.
+func logOf[F native](x Val[F]) logTerms[F] {
+	m, e := splitOctave(x, logOctave)
+	return logReduced(m.SubC(1), e)
+}
+
+// rest returns all but e times the high part of log(2).
+func (l logTerms[F]) rest() Val[F] {
+	_, lo := ln2Parts[F]()
+	return l.f.Add(FMA(l.u, l.v, l.e.MulC(lo)))
+}
+
+func (l logTerms[F]) sum() Val[F] {
+	hi, _ := ln2Parts[F]()
+	return addScaled(l.e, hi, l.rest())
+}
+
+// fraction returns c·(f + u·v).
+func (l logTerms[F]) fraction(c precise) Val[F] {
+	hi, lo := parts[F](c)
+	return addScaled(l.f, hi, addScaled(l.u.Mul(l.v), hi, l.f.MulC(lo)))
+}
+
+// logSpecial returns y where x is positive and finite, and the logarithm of x elsewhere.
+func logSpecial[F native](x, y Val[F]) Val[F] {
+	return Select(x.GtC(0), Select(x.LtC(infinity[F]()), y, x), either(x.EqC(0), -infinity[F](), notANumber[F]()))
+}
+
+func logarithm[F native](x Val[F]) Val[F] { return logSpecial(x, logOf(x).sum()) }
+
+func log2[F native](x Val[F]) Val[F] {
+	l := logOf(x)
+	return logSpecial(x, l.e.Add(l.fraction(log2OfE)))
+}
+
+func log10[F native](x Val[F]) Val[F] {
+	l := logOf(x)
+	hi, lo := parts[F](log10Of2)
+	octaves := pair[F]{literal(x, hi), literal(x, lo)}.times(l.e)
+	return logSpecial(x, octaves.hi.Add(octaves.lo.Add(l.fraction(log10OfE))))
+}
+
+// log1pScaled returns the logarithm of (1+x)·2**octaves.
+func log1pScaled[F native](x Val[F], octaves Val[int32]) Val[F] {
+	// The rounded sum only chooses e. Scaling x and 1 apart loses none of x's bits.
+	sum := x.AddC(1)
+	_, e := splitNormal(sum, logOctave)
+	scaled := withTopWord(x, topWord(x).Sub(e.ShlC(exponentShift[F]())))
+	f := scaled.Add(pow2[F](e.MinC(64).Neg()).SubC(1))
+	return logSpecial(sum, logReduced(f, e.Add(octaves)).sum())
+}
+
+func log1p[F native](x Val[F]) Val[F] {
+	return Select(x.EqC(0), x, log1pScaled(x, Const[int32](x.k, 0)))
+}
+
+// inverseHyperbolic returns log(1 + excess), or log(2a) where a is so large that
+// the two agree, and the square in excess might overflow.
+func inverseHyperbolic[F native](a, excess Val[F]) Val[F] {
+	huge := a.GtC(0x1p30)
+	return log1pScaled(Select(huge, a.SubC(1), excess), either[int32](huge, 1, 0))
+}
+
+func asinh[F native](x Val[F]) Val[F] {
+	a := x.Abs()
+	return Copysign(inverseHyperbolic(a, FMA(a, a.Div(Sqrt(mulAddC(a, a, 1)).AddC(1)), a)), x)
+}
+
+func acosh[F native](x Val[F]) Val[F] {
+	t := replace(x.LtC(1), notANumber[F](), x.SubC(1))
+	return inverseHyperbolic(x, t.Add(Sqrt(FMA(t, t, t.Add(t)))))
+}
+
+func atanh[F native](x Val[F]) Val[F] {
+	// 2a/(1-a), arranged so that the quotient's error counts little when a is small.
+	a := x.Abs()
+	twice := a.Add(a)
+	excess := FMA(twice.Div(literal(x, 1).Sub(a)), a, twice)
+	return Copysign(log1pScaled(excess, Const[int32](x.k, 0)).MulC(0.5), x)
+}

@@ -1,0 +1,95 @@
+package ptx
+
+import (
+	"math"
+
+	"github.com/oxicuda-go/oxicuda/ptx/dtype"
+)
+
+// Erf returns the error function of x, within 1.5 ulp.
+func Erf[T dtype.Float](x Val[T]) Val[T] { return evaluate(x, erf, erf) }
+
+// Erfc returns 1 - Erf(x), within 4 ulp however small that is.
+func Erfc[T dtype.Float](x Val[T]) Val[T] { return evaluate(x, erfc, erfc) }
+
+// Erfinv returns the inverse error function of x, within 2.5 ulp. Arguments
+// beyond ±0.9966 take a slower path.
+func Erfinv[T dtype.Float](x Val[T]) Val[T] { return evaluate(x, erfinv, erfinv) }
+
+// Lgamma returns the natural logarithm of |Γ(x)|, within 4 ulp. For negative x,
+// where it has zeros, the ulp is that of Lgamma(1-x) if that is larger. Unlike
+// package math's, it does not return the sign of Γ(x).
+func Lgamma[T dtype.Float](x Val[T]) Val[T] { return evaluate(x, lgamma, lgamma) }
+
+func erf[F native](x Val[F]) Val[F] {
+	a := x.Abs()
+	near := FMA(x, horner(erfPoly, x.Mul(x)), x)
+	far := literal(x, 1).Sub(expNormal(horner(erfTailPoly, a.MinC(pick[F, F](4, 6)).SubC(1))))
+	return Select(a.GeC(1), Copysign(far, x), near)
+}
+
+func erfc[F native](x Val[F]) Val[F] {
+	a := atMost(x.Abs(), pick[F, F](10.1, 27.3))
+
+	// Two quotients share one division, and each is then corrected by its residual.
+	first, second := a.AddC(4), addScaled(a, 2, literal(x, 1))
+	r := reciprocal(first.Mul(second))
+	overFirst, overSecond := r.Mul(second), r.Mul(first)
+
+	q := a.SubC(4).Mul(overFirst)
+	q = FMA(FMA(q.Neg(), a, addScaled(q.AddC(1), -4, a)), overFirst, q)
+	p := horner(erfcPoly, q)
+	scaled := FMA(p, overSecond, overSecond)
+	residual := mulAddC(scaled, a.MulC(-2), 1).Sub(scaled).Add(p)
+
+	m, n := expPair(exactProduct(a.Neg(), a))
+	out := timesPow2(FMA(m, scaled, m.Mul(residual.Mul(overSecond))), n)
+	return Select(x.LtC(0), literal(x, 2).Sub(out), out)
+}
+
+// erfinv uses the change of variable in Giles, "Approximating the erfinv function".
+func erfinv[F native](x Val[F]) Val[F] {
+	gap := mulAddC(x.Neg(), x, 1)
+	m, e := splitNormal(gap, logOctave)
+	w := logReduced(m.SubC(1), e).sum().Neg()
+	return rarely(gap.LtC(F(math.Exp(-5))), func() Val[F] {
+		s := Sqrt(w)
+		edge := either(gap.EqC(0), infinity[F](), notANumber[F]())
+		return Copysign(Select(gap.GtC(0), s.Add(horner(erfinvTailPoly, s.SubC(3.5))), edge), x)
+	}, FMA(x, horner(erfinvPoly, w), x))
+}
+
+func lgamma[F native](x Val[F]) Val[F] {
+	a := x.Abs()
+	positive := lgammaPositive(a)
+
+	// Reflect, except so near zero that the sign makes no difference.
+	out := rarely(x.LtC(-0x1p-60), func() Val[F] {
+		sin, _ := sincosPi(a)
+		reflected := logOf(sin.Abs().Mul(a).MulC(1 / math.Pi)).sum().Add(positive).Neg()
+		return replace(sin.EqC(0), infinity[F](), reflected)
+	}, positive)
+	return Select(isPositiveFinite(a), out, replace(x.EqC(0), infinity[F](), x))
+}
+
+// lgammaPositive expands about the zeros at 1 and 2, and uses Stirling's series from 3.
+func lgammaPositive[F native](a Val[F]) Val[F] {
+	l := logOf(a)
+	nearOne := func() Val[F] {
+		shifted := a.LtC(0.75) // Γ(a) is Γ(1+a)/a
+		t := Select(shifted, a, a.SubC(1))
+		return FMA(t, horner(lgamma1Poly, t), Select(shifted, l.sum().Neg(), literal(a, 0)))
+	}
+	nearTwo := func() Val[F] {
+		t := a.SubC(2)
+		return t.Mul(horner(lgamma2Poly, t))
+	}
+	stirling := func() Val[F] {
+		const offset = 0.41893853320467274178 // (log(2π) - 1)/2
+		hi, _ := ln2Parts[F]()
+		logLessOne := addScaled(l.e, hi, literal(a, -1)).Add(l.rest())
+		r := reciprocal(a)
+		return FMA(a.SubC(0.5), logLessOne, mulAddC(r, horner(stirlingPoly, r.Mul(r)), offset))
+	}
+	return branch(a.LtC(3), func() Val[F] { return branch(a.LtC(1.5), nearOne, nearTwo) }, stirling)
+}
