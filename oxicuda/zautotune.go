@@ -34,8 +34,8 @@ func NewOp[K comparable, C comparable](name string, version int) *autotune.Op[K,
 // Op is [autotune.Op].
 type Op[K comparable, C comparable] = autotune.Op[K, C]
 
-// Option is [autotune.Option].
-type Option = autotune.Option
+// TuneOption is [autotune.Option].
+type TuneOption = autotune.Option
 
 // Output is [autotune.Output].
 func Output[T any](box *autotune.Sandbox, n int) (memory.Buffer[T], error) {

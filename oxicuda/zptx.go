@@ -9,6 +9,41 @@ import (
 	"github.com/oxicuda-go/oxicuda/ptx/dtype"
 )
 
+// Acos is [ptx.Acos].
+func Acos[T dtype.Float](x ptx.Val[T]) ptx.Val[T] {
+	return ptx.Acos[T](x)
+}
+
+// Acosh is [ptx.Acosh].
+func Acosh[T dtype.Float](x ptx.Val[T]) ptx.Val[T] {
+	return ptx.Acosh[T](x)
+}
+
+// Asin is [ptx.Asin].
+func Asin[T dtype.Float](x ptx.Val[T]) ptx.Val[T] {
+	return ptx.Asin[T](x)
+}
+
+// Asinh is [ptx.Asinh].
+func Asinh[T dtype.Float](x ptx.Val[T]) ptx.Val[T] {
+	return ptx.Asinh[T](x)
+}
+
+// Atan is [ptx.Atan].
+func Atan[T dtype.Float](x ptx.Val[T]) ptx.Val[T] {
+	return ptx.Atan[T](x)
+}
+
+// Atan2 is [ptx.Atan2].
+func Atan2[T dtype.Float](y ptx.Val[T], x ptx.Val[T]) ptx.Val[T] {
+	return ptx.Atan2[T](y, x)
+}
+
+// Atanh is [ptx.Atanh].
+func Atanh[T dtype.Float](x ptx.Val[T]) ptx.Val[T] {
+	return ptx.Atanh[T](x)
+}
+
 // Ballot is [ptx.Ballot].
 func Ballot(cond ptx.Bool) ptx.Val[uint32] {
 	return ptx.Ballot(cond)
@@ -31,6 +66,11 @@ type Branch = ptx.Branch
 // Builder is [ptx.Builder].
 type Builder = ptx.Builder
 
+// Cbrt is [ptx.Cbrt].
+func Cbrt[T dtype.Float](x ptx.Val[T]) ptx.Val[T] {
+	return ptx.Cbrt[T](x)
+}
+
 // Ceil is [ptx.Ceil].
 func Ceil[T dtype.Float](x ptx.Val[T]) ptx.Val[T] {
 	return ptx.Ceil[T](x)
@@ -49,6 +89,21 @@ func Convert[To dtype.Number, From dtype.Number](x ptx.Val[From]) ptx.Val[To] {
 // CopyAsync is [ptx.CopyAsync].
 func CopyAsync[T dtype.Number](dst ptx.Shared[T], to ptx.Int, src ptx.In[T], from ptx.Int, n int, valid ptx.Int) {
 	ptx.CopyAsync[T](dst, to, src, from, n, valid)
+}
+
+// Copysign is [ptx.Copysign].
+func Copysign[T dtype.Float](x ptx.Val[T], sign ptx.Val[T]) ptx.Val[T] {
+	return ptx.Copysign[T](x, sign)
+}
+
+// Cos is [ptx.Cos].
+func Cos[T dtype.Float](x ptx.Val[T]) ptx.Val[T] {
+	return ptx.Cos[T](x)
+}
+
+// Cosh is [ptx.Cosh].
+func Cosh[T dtype.Float](x ptx.Val[T]) ptx.Val[T] {
+	return ptx.Cosh[T](x)
 }
 
 // Define is [ptx.Define].
@@ -70,6 +125,36 @@ type Dim3 = ptx.Dim3
 // DynamicShared is [ptx.DynamicShared].
 func DynamicShared[T dtype.Number](k *ptx.Builder) ptx.Shared[T] {
 	return ptx.DynamicShared[T](k)
+}
+
+// Erf is [ptx.Erf].
+func Erf[T dtype.Float](x ptx.Val[T]) ptx.Val[T] {
+	return ptx.Erf[T](x)
+}
+
+// Erfc is [ptx.Erfc].
+func Erfc[T dtype.Float](x ptx.Val[T]) ptx.Val[T] {
+	return ptx.Erfc[T](x)
+}
+
+// Erfinv is [ptx.Erfinv].
+func Erfinv[T dtype.Float](x ptx.Val[T]) ptx.Val[T] {
+	return ptx.Erfinv[T](x)
+}
+
+// Exp is [ptx.Exp].
+func Exp[T dtype.Float](x ptx.Val[T]) ptx.Val[T] {
+	return ptx.Exp[T](x)
+}
+
+// Exp2 is [ptx.Exp2].
+func Exp2[T dtype.Float](x ptx.Val[T]) ptx.Val[T] {
+	return ptx.Exp2[T](x)
+}
+
+// Expm1 is [ptx.Expm1].
+func Expm1[T dtype.Float](x ptx.Val[T]) ptx.Val[T] {
+	return ptx.Expm1[T](x)
 }
 
 // FMA is [ptx.FMA].
@@ -165,6 +250,16 @@ func Floor[T dtype.Float](x ptx.Val[T]) ptx.Val[T] {
 	return ptx.Floor[T](x)
 }
 
+// Frexp is [ptx.Frexp].
+func Frexp[T dtype.Float](x ptx.Val[T]) (ptx.Val[T], ptx.Int) {
+	return ptx.Frexp[T](x)
+}
+
+// Hypot is [ptx.Hypot].
+func Hypot[T dtype.Float](x ptx.Val[T], y ptx.Val[T]) ptx.Val[T] {
+	return ptx.Hypot[T](x, y)
+}
+
 // In is [ptx.In].
 type In[T dtype.Number] = ptx.In[T]
 
@@ -173,6 +268,11 @@ type InOut[T dtype.Number] = ptx.InOut[T]
 
 // Int is [ptx.Int].
 type Int = ptx.Int
+
+// IsInf is [ptx.IsInf].
+func IsInf[T dtype.Float](x ptx.Val[T], sign int) ptx.Bool {
+	return ptx.IsInf[T](x, sign)
+}
 
 // IsNaN is [ptx.IsNaN].
 func IsNaN[T dtype.Float](x ptx.Val[T]) ptx.Bool {
@@ -185,9 +285,19 @@ type Kernel = ptx.Kernel
 // Layout is [ptx.Layout].
 type Layout = ptx.Layout
 
+// Ldexp is [ptx.Ldexp].
+func Ldexp[T dtype.Float](frac ptx.Val[T], exp ptx.Int) ptx.Val[T] {
+	return ptx.Ldexp[T](frac, exp)
+}
+
 // LeadingZeros is [ptx.LeadingZeros].
 func LeadingZeros[T dtype.Integer](x ptx.Val[T]) ptx.Int {
 	return ptx.LeadingZeros[T](x)
+}
+
+// Lgamma is [ptx.Lgamma].
+func Lgamma[T dtype.Float](x ptx.Val[T]) ptx.Val[T] {
+	return ptx.Lgamma[T](x)
 }
 
 // LoadMatrices is [ptx.LoadMatrices].
@@ -198,6 +308,26 @@ func LoadMatrices[T dtype.Number](src ptx.Shared[T], row ptx.Int, n int, transpo
 // Local is [ptx.Local].
 type Local[T dtype.Number] = ptx.Local[T]
 
+// Log is [ptx.Log].
+func Log[T dtype.Float](x ptx.Val[T]) ptx.Val[T] {
+	return ptx.Log[T](x)
+}
+
+// Log10 is [ptx.Log10].
+func Log10[T dtype.Float](x ptx.Val[T]) ptx.Val[T] {
+	return ptx.Log10[T](x)
+}
+
+// Log1p is [ptx.Log1p].
+func Log1p[T dtype.Float](x ptx.Val[T]) ptx.Val[T] {
+	return ptx.Log1p[T](x)
+}
+
+// Log2 is [ptx.Log2].
+func Log2[T dtype.Float](x ptx.Val[T]) ptx.Val[T] {
+	return ptx.Log2[T](x)
+}
+
 // MBarrier is [ptx.MBarrier].
 type MBarrier = ptx.MBarrier
 
@@ -207,6 +337,11 @@ type MBarriers = ptx.MBarriers
 // MMA is [ptx.MMA].
 func MMA[T ptx.Factor, S ptx.Sum](a [4]ptx.Packed[T], b [2]ptx.Packed[T], c [4]ptx.Val[S]) [4]ptx.Val[S] {
 	return ptx.MMA[T, S](a, b, c)
+}
+
+// Mod is [ptx.Mod].
+func Mod[T dtype.Float](x ptx.Val[T], y ptx.Val[T]) ptx.Val[T] {
+	return ptx.Mod[T](x, y)
 }
 
 // MulHi is [ptx.MulHi].
@@ -259,6 +394,11 @@ func Pack[T dtype.Number](values ...ptx.Val[T]) ptx.Packed[T] {
 // Packed is [ptx.Packed].
 type Packed[T dtype.Number] = ptx.Packed[T]
 
+// Pow is [ptx.Pow].
+func Pow[T dtype.Float](x ptx.Val[T], y ptx.Val[T]) ptx.Val[T] {
+	return ptx.Pow[T](x, y)
+}
+
 // Register is [ptx.Register].
 func Register(list func() []*ptx.Kernel) {
 	ptx.Register(list)
@@ -274,9 +414,19 @@ func ReverseBits[T dtype.Integer](x ptx.Val[T]) ptx.Val[T] {
 	return ptx.ReverseBits[T](x)
 }
 
+// Round is [ptx.Round].
+func Round[T dtype.Float](x ptx.Val[T]) ptx.Val[T] {
+	return ptx.Round[T](x)
+}
+
 // RoundToEven is [ptx.RoundToEven].
 func RoundToEven[T dtype.Float](x ptx.Val[T]) ptx.Val[T] {
 	return ptx.RoundToEven[T](x)
+}
+
+// Rsqrt is [ptx.Rsqrt].
+func Rsqrt[T dtype.Float](x ptx.Val[T]) ptx.Val[T] {
+	return ptx.Rsqrt[T](x)
 }
 
 // Scalar is [ptx.Scalar].
@@ -308,6 +458,31 @@ func ShuffleUp[T dtype.Number](x ptx.Val[T], n ptx.Int) ptx.Val[T] {
 // ShuffleXor is [ptx.ShuffleXor].
 func ShuffleXor[T dtype.Number](x ptx.Val[T], mask ptx.Int) ptx.Val[T] {
 	return ptx.ShuffleXor[T](x, mask)
+}
+
+// Signbit is [ptx.Signbit].
+func Signbit[T dtype.Float](x ptx.Val[T]) ptx.Bool {
+	return ptx.Signbit[T](x)
+}
+
+// Sin is [ptx.Sin].
+func Sin[T dtype.Float](x ptx.Val[T]) ptx.Val[T] {
+	return ptx.Sin[T](x)
+}
+
+// Sincos is [ptx.Sincos].
+func Sincos[T dtype.Float](x ptx.Val[T]) (ptx.Val[T], ptx.Val[T]) {
+	return ptx.Sincos[T](x)
+}
+
+// SincosPi is [ptx.SincosPi].
+func SincosPi[T dtype.Float](x ptx.Val[T]) (ptx.Val[T], ptx.Val[T]) {
+	return ptx.SincosPi[T](x)
+}
+
+// Sinh is [ptx.Sinh].
+func Sinh[T dtype.Float](x ptx.Val[T]) ptx.Val[T] {
+	return ptx.Sinh[T](x)
 }
 
 // Sqrt is [ptx.Sqrt].
@@ -362,6 +537,16 @@ const Swizzle64 = ptx.Swizzle64
 
 // Table is [ptx.Table].
 type Table[T dtype.Number] = ptx.Table[T]
+
+// Tan is [ptx.Tan].
+func Tan[T dtype.Float](x ptx.Val[T]) ptx.Val[T] {
+	return ptx.Tan[T](x)
+}
+
+// Tanh is [ptx.Tanh].
+func Tanh[T dtype.Float](x ptx.Val[T]) ptx.Val[T] {
+	return ptx.Tanh[T](x)
+}
 
 // TensorIn is [ptx.TensorIn].
 type TensorIn[T dtype.Number] = ptx.TensorIn[T]

@@ -1,0 +1,171 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/oxicuda-go/oxicuda/ptx/dtype"
+)
+
+const commandVariable = "OXICUDA_TEST_COMMAND"
+
+// TestMain turns the test binary into the command when a test runs it as one.
+func TestMain(m *testing.M) {
+	if os.Getenv(commandVariable) != "" {
+		main()
+		return
+	}
+	m.Run()
+}
+
+// shell runs the command in a folder of its own, which also holds its tuning store.
+type shell struct {
+	t     *testing.T
+	dir   string
+	stdin []byte
+}
+
+func newShell(t *testing.T) *shell { return &shell{t: t, dir: t.TempDir()} }
+
+func (sh *shell) path(name string) string { return filepath.Join(sh.dir, name) }
+
+func (sh *shell) run(line string) (stdout, stderr string, status int) {
+	sh.t.Helper()
+	self, err := os.Executable()
+	require.NoError(sh.t, err)
+	cmd := exec.CommandContext(sh.t.Context(), self, strings.Fields(line)...)
+	cmd.Env = append(os.Environ(), commandVariable+"=1", "OXICUDA_TUNING_DIR="+sh.path("tuning"),
+		"OXICUDA_DEVICE="+cmp.Or(os.Getenv("OXICUDA_DEVICE"), "emu"))
+	var out, errs strings.Builder
+	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = sh.dir, bytes.NewReader(sh.stdin), &out, &errs
+	require.NoError(sh.t, cmd.Start())
+	_ = cmd.Wait() // the status says more
+	return out.String(), errs.String(), cmd.ProcessState.ExitCode()
+}
+
+// ok runs a line that must succeed and name its device, and returns its output.
+func (sh *shell) ok(line string) (stdout, stderr string) {
+	sh.t.Helper()
+	stdout, stderr, status := sh.run(line)
+	require.Zero(sh.t, status, "%s: %s", line, stderr)
+	assert.Contains(sh.t, stderr, "device: ", line)
+	return stdout, stderr
+}
+
+// fails runs a line that must fail with a message that has all the words.
+func (sh *shell) fails(line string, words ...string) (stdout string) {
+	sh.t.Helper()
+	stdout, stderr, status := sh.run(line)
+	assert.Equal(sh.t, 1, status, "%s: %s", line, stderr)
+	assert.NotContains(sh.t, stderr, "goroutine ", line)
+	for _, word := range words {
+		assert.Contains(sh.t, stderr, word, line)
+	}
+	return stdout
+}
+
+func TestMistakesInTheCommandLine(t *testing.T) {
+	sh := newShell(t)
+	sh.fails("matmull", "matmull", "Did you mean")
+	sh.fails("demo --fast", "--fast", "usage: oxicuda demo")
+	sh.fails("demo now", "now", "usage: oxicuda demo")
+	sh.fails("demo --device abacus", "abacus", "emu")
+}
+
+func TestInfo(t *testing.T) {
+	sh := newShell(t)
+	text, _ := sh.ok("info")
+	assert.Regexp(t, `(?s)emu: .*kernel +ok`, text)
+
+	text, stderr := sh.ok("info --json --device emu:sm_80")
+	assert.Contains(t, stderr, "device: emu:sm_80")
+	var found survey
+	require.NoError(t, json.Unmarshal([]byte(text), &found))
+	assert.Equal(t, sh.path("tuning"), found.TuningDir)
+	last := found.Devices[len(found.Devices)-1]
+	assert.Equal(t, []string{"emu:sm_80", "emu:sm_80", "sm_80"}, []string{found.Selected, last.Name, last.Arch})
+	assert.True(t, last.OK)
+	assert.NotContains(t, last.Features, "wgmma")
+	assert.True(t,
+		slices.ContainsFunc(found.Devices, func(d deviceSurvey) bool { return d.Name == "cuda:0" }) ||
+			slices.ContainsFunc(found.Unavailable, func(u missingBackend) bool { return u.Backend == "cuda" && u.Cure != "" }),
+		"either CUDA's device, or how to get one")
+
+	assert.Contains(t, sh.fails("info --device cuda:99", "cuda:99"), "emu: ", "the survey, despite the failure")
+}
+
+func TestPTX(t *testing.T) {
+	t.Parallel()
+	sh := newShell(t)
+	all, _ := sh.ok("ptx")
+	turing, _ := sh.ok("ptx --arch sm_75")
+	assert.Subset(t, strings.Fields(all), strings.Fields(turing))
+	names := slices.DeleteFunc(strings.Fields(all), func(name string) bool { return slices.Contains(strings.Fields(turing), name) })
+	require.NotEmpty(t, names)
+
+	text, _ := sh.ok("ptx --arch sm_90a " + names[0])
+	assert.Contains(t, text, ".target sm_90a")
+	assert.Contains(t, text, ".entry")
+	assert.Empty(t, sh.fails("ptx --arch sm_75 "+names[0], names[0], "sm_75"))
+	sh.fails("ptx nothing", `"nothing"`)
+	sh.fails("ptx --arch z80", "z80")
+}
+
+func storedChoices(t *testing.T, sh *shell) int {
+	t.Helper()
+	files, err := filepath.Glob(sh.path("tuning/*.json"))
+	require.NoError(t, err)
+	require.Len(t, files, 1)
+	content, err := os.ReadFile(files[0])
+	require.NoError(t, err)
+	return bytes.Count(content, []byte(`"config"`))
+}
+
+func TestTune(t *testing.T) {
+	t.Parallel()
+	sh := newShell(t)
+	list, _ := sh.ok("tune --list")
+	require.NotEmpty(t, list)
+	name := slices.Max(strings.Fields(list))
+	sh.fails("tune nothing", `"nothing"`)
+
+	require.NoError(t, os.WriteFile(sh.path("tuning"), nil, 0o666))
+	sh.fails("tune "+name, "cannot save", "OXICUDA_TUNING_DIR")
+	require.NoError(t, os.Remove(sh.path("tuning")))
+
+	text, stderr := sh.ok("tune -v " + name)
+	assert.Contains(t, stderr, "[1/1] "+name)
+	assert.Contains(t, text, "\n* ")
+	assert.NotContains(t, text, "wrong result")
+	assert.Equal(t, 1, storedChoices(t, sh))
+}
+
+func TestDemo(t *testing.T) {
+	t.Parallel()
+	sh := newShell(t)
+	text, _ := sh.ok("demo")
+	assert.Regexp(t, `^kernel .*\ntuned .*\nchecked .*: ok\nrate .* [\d.]+ [GT]FLOP/s`, text)
+	assert.Equal(t, 1, storedChoices(t, sh))
+}
+
+func TestTheDemosCheckCatchesAWrongEntry(t *testing.T) {
+	const n = 8
+	ones := slices.Repeat([]dtype.BFloat16{dtype.NewBFloat16(1)}, n*n)
+	for entry, right := range map[float64]bool{n: true, n + 0.0625: false, math.NaN(): false} {
+		c := slices.Repeat([]dtype.BFloat16{dtype.NewBFloat16(n)}, n*n)
+		c[13] = dtype.NewBFloat16(entry)
+		_, err := checkProduct(n, ones, ones, c)
+		assert.Equal(t, right, err == nil, entry)
+	}
+}
