@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sort"
 	"sync"
-	"unsafe"
 )
 
 const (
@@ -34,6 +33,11 @@ type region struct {
 	addr     uint64
 	data     []byte
 	readOnly bool
+
+	name   string // of the variable, if it is one
+	block  *block // whose shared memory it is, if any
+	offset int    // of data in the block's shared memory
+	stride int    // between the lanes' copies of local memory, which lie in data's capacity
 }
 
 func (r *region) holds(addr uint64, n int) bool {
@@ -50,7 +54,7 @@ func (m *Memory) Alloc(size int) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	data := alignedBytes(size)
+	data := make([]byte, size)
 	poison(data)
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -105,12 +109,6 @@ func (m *Memory) nearest(addr uint64) region {
 
 func (m *Memory) below(addr uint64) int {
 	return sort.Search(len(m.allocs), func(i int) bool { return m.allocs[i].addr > addr }) - 1
-}
-
-// alignedBytes returns n bytes in whole 64-bit words, which atomics rely on.
-func alignedBytes(n int) []byte {
-	words := make([]uint64, n/8+1)
-	return unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), n)
 }
 
 func poison(b []byte) {

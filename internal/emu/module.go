@@ -1,22 +1,30 @@
 package emu
 
 import (
-	"context"
-	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/oxicuda-go/oxicuda/internal/emu/syntax"
+)
+
+const (
+	maxThreads     = 1024 // in a block
+	maxClusterSize = 16   // blocks
 )
 
 // Module is decoded PTX. It is safe for concurrent use.
-type Module struct{ kernels []*Kernel }
+type Module struct {
+	kernels []*Kernel
+	lines   []string
+	device  int  // the GPU's compute capability, times ten
+	target  int  // the text's
+	wgmma   bool // the target is sm_90a
 
-// Load decodes PTX text for a GPU of compute capability sm/10. Its errors are
-// *syntax.Error, which gives the line.
-func Load(text string, sm int) (*Module, error) { return nil, errors.New("unfinished") }
-
-// Kernels returns the entries, in the order of the text.
-func (m *Module) Kernels() []*Kernel { return m.kernels }
-
-// Kernel returns the entry of that name, or nil.
-func (m *Module) Kernel(name string) *Kernel { return nil }
+	constants, globals segment
+}
 
 // Kernel is an entry of a module. Its fields must not be changed.
 type Kernel struct {
@@ -26,6 +34,10 @@ type Kernel struct {
 	MaxThreads   int    // in a block, from .maxntid or else 1024
 	Block        [3]int // from .reqntid, or zeros
 	Cluster      [3]int // from .reqnctapercluster, or ones
+
+	module *Module
+	program
+	idle sync.Pool // of *cluster
 }
 
 // Param is a parameter of a kernel.
@@ -36,27 +48,115 @@ type Param struct {
 	Array bool   // it is declared as an array, as structs and tensor maps are
 }
 
-// Launch is one run of a kernel.
-type Launch struct {
-	Grid, Block [3]int
-	Shared      int      // bytes of dynamic shared memory
-	Params      [][]byte // little-endian, each of its parameter's size
-	// Views, unless nil, are the only global memory that the kernel may touch,
-	// apart from its module's variables. They may overlap.
-	Views []View
-	// Checks turns on the checks for races, missing waits and missing fences.
-	Checks bool
+// Load decodes PTX text for a GPU of compute capability sm/10. Its errors are
+// *syntax.Error, which gives the line.
+func Load(text string, sm int) (m *Module, err error) {
+	tree, err := syntax.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	defer catch(func(e *syntax.Error) { m, err = nil, e })
+	m = &Module{lines: strings.Split(text, "\n"), device: sm}
+	m.setTarget(tree)
+	outer := m.declareVariables(tree.Vars)
+	for _, f := range tree.Funcs {
+		if !f.Entry || f.Body == nil {
+			continue
+		}
+		if m.Kernel(f.Name) != nil {
+			reject(f.Line, "kernel %s is defined twice", f.Name)
+		}
+		m.kernels = append(m.kernels, m.newKernel(f, outer))
+	}
+	return m, nil
 }
 
-// View is a range of global memory that a launch may read.
-type View struct {
-	Addr     uint64
-	Size     int
-	Writable bool
+// reject abandons loading.
+func reject(line int, format string, args ...any) {
+	panic(&syntax.Error{Line: line, Msg: fmt.Sprintf(format, args...)})
 }
 
-// Run runs the kernel to its end, on all cores. It returns a *Fault for an error
-// in the kernel, ErrInvalid for one in the launch, or the context's error.
-func (k *Kernel) Run(ctx context.Context, mem *Memory, l Launch) error {
-	return errors.New("unfinished")
+// catch, when deferred, hands a panic of type E to handle. Decoders and
+// instructions unwind this way, which keeps error paths out of their loops.
+func catch[E error](handle func(E)) {
+	switch r := recover().(type) {
+	case nil:
+	case E:
+		handle(r)
+	default:
+		panic(r)
+	}
+}
+
+var targetPattern = regexp.MustCompile(`^sm_(\d{2,3})([af]?)$`)
+
+func (m *Module) setTarget(tree *syntax.Module) {
+	parts := targetPattern.FindStringSubmatch(tree.Target)
+	if parts == nil {
+		reject(tree.TargetLine, "unknown target %s", tree.Target)
+	}
+	m.target, _ = strconv.Atoi(parts[1])
+	m.wgmma = tree.Target == "sm_90a"
+	if m.target > m.device || parts[2] == "a" && m.target != m.device {
+		reject(tree.TargetLine, "target %s does not run on an sm_%d", tree.Target, m.device)
+	}
+	if tree.AddressSize != 64 {
+		reject(tree.TargetLine, "only .address_size 64 is supported")
+	}
+}
+
+// Kernels returns the entries, in the order of the text.
+func (m *Module) Kernels() []*Kernel { return m.kernels }
+
+// Kernel returns the entry of that name, or nil.
+func (m *Module) Kernel(name string) *Kernel {
+	for _, k := range m.kernels {
+		if k.Name == name {
+			return k
+		}
+	}
+	return nil
+}
+
+func (m *Module) newKernel(f *syntax.Func, outer *scope) *Kernel {
+	k := &Kernel{Name: f.Name, MaxThreads: maxThreads, Cluster: [3]int{1, 1, 1}, module: m}
+	for _, v := range f.Params {
+		k.Params = append(k.Params, Param{v.Name, v.Type, v.Size(), v.Array})
+	}
+	if dims, ok := tuning(f, "maxntid", maxThreads); ok {
+		k.MaxThreads = volume(dims)
+	}
+	if dims, ok := tuning(f, "reqntid", maxThreads); ok {
+		k.Block = dims
+	}
+	if dims, ok := tuning(f, "reqnctapercluster", maxClusterSize); ok {
+		if m.target < 90 {
+			reject(f.Line, "clusters need sm_90, but the target is sm_%d", m.target)
+		}
+		k.Cluster = dims
+	}
+	k.compile(f, outer)
+	return k
+}
+
+// tuning returns the dimensions that a directive gives, if the kernel has it.
+func tuning(f *syntax.Func, name string, limit int) (dims [3]int, ok bool) {
+	numbers, ok := f.Tuning[name]
+	dims = [3]int{1, 1, 1}
+	copy(dims[:], numbers)
+	if ok && (len(numbers) < 1 || len(numbers) > 3 || !within(dims, [3]int{limit, limit, limit}) || volume(dims) > limit) {
+		reject(f.Line, ".%s needs one to three sizes whose product is 1 to %d", name, limit)
+	}
+	return dims, ok
+}
+
+func volume(d [3]int) int { return d[0] * d[1] * d[2] }
+
+func within(d, limit [3]int) bool {
+	return min(d[0], d[1], d[2]) >= 1 && d[0] <= limit[0] && d[1] <= limit[1] && d[2] <= limit[2]
+}
+
+// unflatten returns the coordinates of the ith point in a box, x fastest.
+func unflatten(i int, dims [3]int) [3]int {
+	return [3]int{i % dims[0], i / dims[0] % dims[1], i / dims[0] / dims[1]}
 }

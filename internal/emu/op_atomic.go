@@ -1,0 +1,119 @@
+package emu
+
+import "sync"
+
+// globalLocks make atomic accesses to global memory, of any size, exclude each
+// other and order other accesses, in a way that Go's race detector understands.
+var globalLocks [64]struct {
+	sync.Mutex
+	_ [56]byte // a cache line each
+}
+
+// atomicAccess is an atom, a red, or a load or store that is not weak.
+type atomicAccess struct {
+	*transfer
+	sem     semantics
+	op      scalarOp // of the old value, the operand and the other operand; nil for a load
+	other   slot
+	results []slot // nil unless the old values are kept
+}
+
+func exchange(_, x, _ uint64) uint64 { return x }
+
+func atomicOp(d *decoder) exec {
+	sem, _ := d.semantics("relaxed acquire release acq_rel", semantics{})
+	name := d.required("and or xor cas exch add inc dec min max")
+	d.optional("noftz")
+	t, s := d.dataType(scalarTypes+halfTypes), d.space(sharedSpaces+"global")
+	first := int(bit(d.opcode == "atom")) // the operand that is the address
+	last := first + 1 + int(bit(name == "cas"))
+	x, n := d.transfer(t, s, d.operand(first), true, last+1)
+	if n > 1 || t.format == bf16 {
+		d.needs(90)
+	}
+	x.values = d.vector(d.Operands[first+1], n, t, d.source)
+	a := &atomicAccess{transfer: x, sem: sem, op: d.combiner(name, t, s), other: d.vector(d.Operands[last], n, t, d.source)[0]}
+	if first == 1 {
+		a.results = d.vector(d.Operands[0], n, t, d.dest)
+	}
+	return a.exec
+}
+
+// combiner returns the operation that an atomic or a reduction names.
+func (d *decoder) combiner(name string, t dataType, s space) scalarOp {
+	if t.format != nil {
+		if name != "add" && name != "min" && name != "max" {
+			d.failf(".%s does not apply to .%s", name, t.name)
+		}
+		// Only in global memory does hardware flush subnormal numbers.
+		return floatMode{format: t.format, flush: t.format == f32 && !s.shared()}.scalarOp(operations[name], t)
+	}
+	w := t.width()
+	return map[string]scalarOp{
+		"exch": exchange,
+		"and":  func(old, x, _ uint64) uint64 { return old & x },
+		"or":   func(old, x, _ uint64) uint64 { return old | x },
+		"xor":  func(old, x, _ uint64) uint64 { return old ^ x },
+		"add":  func(old, x, _ uint64) uint64 { return old + x },
+		"min":  func(old, x, _ uint64) uint64 { return pick(w.key(x) < w.key(old), x, old) },
+		"max":  func(old, x, _ uint64) uint64 { return pick(w.key(x) > w.key(old), x, old) },
+		"cas":  func(old, x, y uint64) uint64 { return pick(w.key(old) == w.key(x), y, old) },
+		"inc":  func(old, x, _ uint64) uint64 { return pick(w.key(old) >= w.key(x), 0, old+1) },
+		"dec":  func(old, x, _ uint64) uint64 { return pick(old == 0 || w.key(old) > w.key(x), x, old-1) },
+	}[name]
+}
+
+func pick(first bool, a, b uint64) uint64 {
+	if first {
+		return a
+	}
+	return b
+}
+
+func (a *atomicAccess) exec(w *warp, m mask) {
+	watch := &w.cluster.watch
+	for l := range m.lanes() {
+		addr := a.in(w, l)
+		b, e := w.bytes(a.request, l, addr)
+		addr += a.space.window()
+		if spaceOf(addr) == globalSpace {
+			lock := &globalLocks[addr/16%uint64(len(globalLocks))]
+			lock.Lock()
+			if a.update(w, l, b) {
+				w.wroteGlobal()
+			}
+			lock.Unlock()
+			watch.polledGlobal = watch.polledGlobal || a.results != nil
+		} else if a.update(w, l, b) {
+			watch.progress = true
+		}
+		if w.cluster.order != nil {
+			stamp := w.stamp(atomicRead+accessKind(bit(a.op != nil)), laneMask(l))
+			w.touch(e, &stamp)
+			w.synchronise(l, addr, a.sem, a.results != nil, a.op != nil)
+		}
+	}
+	if a.results != nil {
+		w.poll = poll{next: w.pc}
+	}
+}
+
+// update does one lane's access to b, and reports whether that changed it.
+func (a *atomicAccess) update(w *warp, lane int, b []byte) (changed bool) {
+	var old [8]uint64
+	for i, v := range a.values {
+		at := b[i*a.elem:]
+		old[i] = load(at, a.elem)
+		if a.op == nil {
+			continue
+		}
+		if x := a.op(old[i], w.regs[v][lane], w.regs[a.other][lane]); a.width.key(x) != a.width.key(old[i]) {
+			store(at, a.elem, x)
+			changed = true
+		}
+	}
+	for i, r := range a.results {
+		w.regs[r][lane] = a.width.extend(old[i])
+	}
+	return changed
+}

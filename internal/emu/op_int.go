@@ -1,0 +1,126 @@
+package emu
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+	"strconv"
+)
+
+// arithmetic decodes the instructions that take both integers and floats.
+func arithmetic(d *decoder) exec {
+	if slices.ContainsFunc(d.suffixes, func(s string) bool { return types[s].format != nil }) {
+		return float(d)
+	}
+	return integer(d)
+}
+
+func integer(d *decoder) exec {
+	t := d.dataType(intTypes)
+	w := t.width()
+	switch d.opcode {
+	case "mul", "mad":
+		return multiply(d, t)
+	case "add", "sub":
+		return addOrSubtract(d, t)
+	case "min", "max":
+		return d.computeAlike(lanewise(d.combiner(d.opcode, t, genericSpace)), t, 2)
+	case "neg":
+		return d.computeAlike(lanewise(func(a, _, _ uint64) uint64 { return -a }), t, 1)
+	case "abs":
+		return d.computeAlike(lanewise(func(a, _, _ uint64) uint64 { return pick(int64(w.extend(a)) < 0, -a, a) }), t, 1)
+	}
+	remainder := d.opcode == "rem"
+	return d.computeAlike(lanewise(func(a, b, _ uint64) uint64 {
+		a, b = w.extend(a), w.extend(b)
+		switch {
+		case b == 0:
+			return math.MaxUint64 // PTX leaves it open
+		case w.signed:
+			return pick(remainder, uint64(int64(a)%int64(b)), uint64(int64(a)/int64(b)))
+		}
+		return pick(remainder, a%b, a/b)
+	}), t, 2)
+}
+
+func addLanes(d, a, b, _ *vec) {
+	for i := 0; i < warpSize; i += 4 {
+		d[i], d[i+1], d[i+2], d[i+3] = a[i]+b[i], a[i+1]+b[i+1], a[i+2]+b[i+2], a[i+3]+b[i+3]
+	}
+}
+
+func addOrSubtract(d *decoder, t dataType) exec {
+	op, sign := addLanes, int64(1)
+	if d.opcode == "sub" {
+		sign, op = -1, func(d, a, b, _ *vec) {
+			for i := range d {
+				d[i] = a[i] - b[i]
+			}
+		}
+	}
+	if t.name == "s32" && d.has("sat") {
+		op = lanewise(func(a, b, _ uint64) uint64 {
+			return uint64(min(max(int64(int32(a))+sign*int64(int32(b)), math.MinInt32), math.MaxInt32))
+		})
+	}
+	return d.computeAlike(op, t, 2)
+}
+
+// multiply decodes mul as a mad that adds zero.
+func multiply(d *decoder, t dataType) exec {
+	part, result := d.required("lo hi wide"), t
+	if part == "wide" {
+		if t.bits == 64 {
+			d.failf(".wide does not apply to .%s", t.name)
+		}
+		result = types[t.name[:1]+strconv.Itoa(2*t.bits)]
+	}
+	op := multiplyAdd(part, t)
+	if d.opcode == "mad" {
+		return d.compute(op, result, t, t, result)
+	}
+	d.arity(3)
+	return apply(op, d.dest(d.Operands[0], result), d.source(d.Operands[1], t), d.source(d.Operands[2], t), d.constant(0))
+}
+
+func multiplyAdd(part string, t dataType) laneOp {
+	w := t.width()
+	switch {
+	case part == "lo":
+		return func(d, a, b, c *vec) {
+			for i := range d {
+				d[i] = a[i]*b[i] + c[i]
+			}
+		}
+	case part == "wide" && t.name == "s32":
+		return multiplyWide[int32]
+	case part == "wide" && t.name == "u32":
+		return multiplyWide[uint32]
+	case t.bits < 64:
+		drop := pick(part == "hi", uint64(t.bits), 0)
+		return lanewise(func(a, b, c uint64) uint64 { return w.extend(a)*w.extend(b)>>drop + c })
+	}
+	return lanewise(func(a, b, c uint64) uint64 {
+		hi, _ := bits.Mul64(a, b)
+		if w.signed {
+			hi -= a>>63*b + b>>63*a
+		}
+		return hi + c
+	})
+}
+
+func multiplyWide[T int32 | uint32](d, a, b, c *vec) {
+	for i := range d {
+		d[i] = uint64(T(a[i]))*uint64(T(b[i])) + c[i]
+	}
+}
+
+func dp4a(d *decoder) exec {
+	wa, wb := width{56, d.dataType("u32 s32").signed}, width{56, d.dataType("u32 s32").signed}
+	return d.computeAlike(lanewise(func(a, b, c uint64) uint64 {
+		for i := 0; i < 32; i += 8 {
+			c += wa.extend(a>>i) * wb.extend(b>>i)
+		}
+		return c
+	}), b32, 3)
+}

@@ -1,0 +1,218 @@
+package emu
+
+import (
+	"encoding/binary"
+
+	"github.com/oxicuda-go/oxicuda/internal/emu/syntax"
+)
+
+const (
+	scopes     = "cta cluster gpu sys"
+	evictions  = "L1::evict_normal L1::evict_unchanged L1::evict_first L1::evict_last L1::no_allocate"
+	prefetches = "L2::64B L2::128B L2::256B"
+)
+
+// transfer is a decoded ld, st, atom or red.
+type transfer struct {
+	address
+	request request
+	elem    int // bytes in each value
+	width   width
+	values  []slot
+}
+
+// transfer decodes the suffixes and the address that accesses to memory share.
+// There are n operands, not counting a cache policy.
+func (d *decoder) transfer(t dataType, s space, addr syntax.Operand, write bool, n int) (x *transfer, count int) {
+	count = 1
+	if v := d.optional("v2 v4 v8"); v != "" {
+		count = int(v[1] - '0')
+	}
+	size := count * t.size()
+	if size > 16 {
+		d.failf("a vector has at most 16 bytes")
+	}
+	d.arity(n + d.cachePolicy())
+	if s == genericSpace || s.shared() {
+		d.grain = min(d.grain, size)
+	}
+	return &transfer{address: d.address(addr, s), request: request{s, size, size, write}, elem: t.size(), width: t.width()}, count
+}
+
+// cachePolicy returns the number of operands, at the end, that only hint at how to cache.
+func (d *decoder) cachePolicy() int {
+	if !d.has("L2::cache_hint") {
+		return 0
+	}
+	d.needs(80)
+	d.source(d.operand(max(len(d.Operands)-1, 0)), b64)
+	return 1
+}
+
+// semantics takes the suffixes for ordering and scope, and reports whether there was one of the first.
+func (d *decoder) semantics(choices string, otherwise semantics) (sem semantics, given bool) {
+	if d.optional(scopes) == "cluster" {
+		d.needs(90)
+	}
+	s := d.optional(choices)
+	if s == "" {
+		return otherwise, false
+	}
+	return semantics{s == "acquire" || s == "acq_rel", s == "release" || s == "acq_rel"}, true
+}
+
+func loadOp(d *decoder) exec {
+	sem, atomic := d.semantics("volatile relaxed acquire", semantics{})
+	for _, hints := range []string{"weak", "nc", "ca cg cs lu cv", evictions, prefetches} {
+		d.optional(hints)
+	}
+	t := d.dataType(scalarTypes + byteTypes)
+	x, n := d.transfer(t, d.space(allSpaces), d.operand(1), false, 2)
+	x.values = d.vector(d.Operands[0], n, t, d.dest)
+	switch {
+	case atomic:
+		return (&atomicAccess{transfer: x, sem: sem, results: x.values}).exec
+	case n == 1 && t.bits == 32 && !t.signed:
+		return x.loadWords
+	}
+	return x.move
+}
+
+func storeOp(d *decoder) exec {
+	sem, atomic := d.semantics("volatile relaxed release", semantics{})
+	for _, hints := range []string{"weak", "wb cg cs wt", evictions} {
+		d.optional(hints)
+	}
+	t := d.dataType(scalarTypes + byteTypes)
+	x, n := d.transfer(t, d.space(sharedSpaces+"global local"), d.operand(0), true, 2)
+	x.values = d.vector(d.Operands[1], n, t, d.source)
+	if atomic {
+		return (&atomicAccess{transfer: x, sem: sem, op: exchange, other: x.values[0]}).exec
+	}
+	return x.move
+}
+
+// move loads or stores. It looks a region up once for each run of lanes that lie in it.
+func (x *transfer) move(w *warp, m mask) {
+	var r region
+	size, base := x.request.size, w.regs[x.base]
+	a := w.stamp(plainRead+accessKind(bit(x.request.write)), 0)
+	for ; m != 0; m &= m - 1 {
+		l := m.first()
+		addr := (base[l] + x.offset) & x.keep
+		if !r.holds(addr, size) || addr&uint64(size-1) != 0 {
+			r = w.locate(x.request, l, addr)
+			if x.request.write && r.block == nil && r.stride == 0 {
+				w.wroteGlobal()
+			}
+		}
+		offset := int(addr - r.addr)
+		if r.block != nil && r.block.shadow != nil {
+			a.lanes = laneMask(l)
+			w.touch(extent{r.block, r.offset + offset, size}, &a)
+		}
+		offset += l * r.stride
+		b := r.data[offset : offset+size]
+		if x.request.write {
+			for i, v := range x.values {
+				store(b[i*x.elem:], x.elem, w.regs[v][l])
+			}
+		} else {
+			for i, v := range x.values {
+				w.regs[v][l] = x.width.extend(load(b[i*x.elem:], x.elem))
+			}
+		}
+	}
+}
+
+// loadWords is move for the commonest case: every lane loads 32 bits from one
+// region whose accesses are not recorded.
+func (x *transfer) loadWords(w *warp, m mask) {
+	if m != fullMask {
+		x.move(w, m)
+		return
+	}
+	r := w.locate(x.request, 0, x.in(w, 0))
+	if r.stride != 0 || r.block != nil && r.block.shadow != nil {
+		x.move(w, m)
+		return
+	}
+	base, dst, data := w.regs[x.base], w.regs[x.values[0]], r.data
+	start, last, offset, keep := r.addr, uint64(len(data)-4), x.offset, x.keep
+	for l := range dst {
+		addr := (base[l] + offset) & keep
+		at := addr - start
+		if at > last || addr%4 != 0 {
+			x.move(w, fullMask<<l)
+			return
+		}
+		dst[l] = uint64(binary.LittleEndian.Uint32(data[at : at+4 : at+4]))
+	}
+}
+
+func (w *warp) wroteGlobal() { w.cluster.watch.progress, w.cluster.watch.wroteGlobal = true, true }
+
+func fence(d *decoder) exec {
+	d.arity(0)
+	if d.has("proxy") {
+		d.needs(90)
+		d.required("async")
+		if d.optional(sharedSpaces+"global") == "global" {
+			return nothing
+		}
+		return (*warp).proxyFence
+	}
+	if d.has("mbarrier_init") {
+		d.needs(90)
+	}
+	d.optional("gl")
+	d.semantics("sc acq_rel acquire release", semantics{})
+	return (*warp).fence
+}
+
+func cvta(d *decoder) exec {
+	to := d.has("to")
+	s, t := d.space(allSpaces), d.dataType("u64")
+	if s == genericSpace {
+		d.failf("expected a state space")
+	}
+	d.arity(2)
+	window := s.window()
+	if to {
+		window = -window
+	}
+	src := d.source(d.Operands[1], t)
+	return apply(addLanes, d.dest(d.Operands[0], t), src, d.constant(window), src)
+}
+
+func isspacep(d *decoder) exec {
+	s := d.space(allSpaces)
+	d.arity(2)
+	p, src := d.destPredicate(d.Operands[0]), d.source(d.Operands[1], b64)
+	return func(w *warp, m mask) {
+		var inside mask
+		for l, addr := range w.regs[src] {
+			own := int(uint32(addr)>>rankShift) == w.block.rank
+			inside |= mask(bit(spaceOf(addr).window() == s.window() && (s != sharedSpace || own))) << l
+		}
+		w.setPredicate(p, m, inside)
+	}
+}
+
+func mapa(d *decoder) exec {
+	d.needs(90)
+	d.optional("shared::cluster")
+	t := d.dataType("u32 u64")
+	return d.compute(lanewise(func(addr, rank, _ uint64) uint64 {
+		return addr&^(0xFF<<rankShift) | min(uint64(uint32(rank)), 0xFF)<<rankShift
+	}), t, t, b32)
+}
+
+func prefetch(d *decoder) exec {
+	if d.required("tensormap L1 L2 L2::evict_last L2::evict_normal") == "tensormap" {
+		d.needs(90)
+	}
+	d.arity(1)
+	d.address(d.Operands[0], d.space("global local const param"))
+	return nothing
+}

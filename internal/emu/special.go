@@ -1,0 +1,51 @@
+package emu
+
+// special computes a value that is fixed for the life of a thread.
+type special func(w *warp, lane int) uint64
+
+type specialRegister struct {
+	sm    int // the first target that has it
+	value special
+}
+
+var specials = func() map[string]specialRegister {
+	all := map[string]specialRegister{}
+	scalar := func(name string, sm int, f func(w *warp, lane int) int) {
+		all[name] = specialRegister{sm, func(w *warp, lane int) uint64 { return uint64(f(w, lane)) }}
+	}
+	triple := func(name string, sm int, f func(w *warp) [3]int) {
+		for i, axis := range axes {
+			scalar(name+axis, sm, func(w *warp, _ int) int { return f(w)[i] })
+		}
+	}
+	for i, axis := range axes {
+		scalar("%tid"+axis, 0, func(w *warp, lane int) int { return w.thread(lane)[i] })
+	}
+	triple("%ntid", 0, func(w *warp) [3]int { return w.cluster.shape.block })
+	triple("%ctaid", 0, func(w *warp) [3]int { return w.block.id })
+	triple("%nctaid", 0, func(w *warp) [3]int { return w.cluster.run.Grid })
+	triple("%clusterid", 90, func(w *warp) [3]int { return w.cluster.id })
+	triple("%nclusterid", 90, func(w *warp) [3]int { return w.cluster.run.clusters })
+	triple("%cluster_ctaid", 90, func(w *warp) [3]int { return unflatten(w.block.rank, w.cluster.kernel.Cluster) })
+	triple("%cluster_nctaid", 90, func(w *warp) [3]int { return w.cluster.kernel.Cluster })
+	scalar("%cluster_ctarank", 90, func(w *warp, _ int) int { return w.block.rank })
+	scalar("%cluster_nctarank", 90, func(w *warp, _ int) int { return len(w.cluster.blocks) })
+	scalar("WARP_SZ", 0, func(*warp, int) int { return warpSize })
+	scalar("%laneid", 0, func(_ *warp, lane int) int { return lane })
+	scalar("%warpid", 0, func(w *warp, _ int) int { return w.index })
+	scalar("%nwarpid", 0, func(*warp, int) int { return 2 * maxThreads / warpSize })
+	scalar("%smid", 0, func(w *warp, _ int) int {
+		return (w.cluster.index*len(w.cluster.blocks) + w.block.rank) % processors
+	})
+	scalar("%nsmid", 0, func(*warp, int) int { return processors })
+	scalar("%lanemask_eq", 0, func(_ *warp, lane int) int { return 1 << lane })
+	scalar("%lanemask_lt", 0, func(_ *warp, lane int) int { return 1<<lane - 1 })
+	scalar("%lanemask_le", 0, func(_ *warp, lane int) int { return 2<<lane - 1 })
+	scalar("%lanemask_ge", 0, func(_ *warp, lane int) int { return -1 << lane })
+	scalar("%lanemask_gt", 0, func(_ *warp, lane int) int { return -2 << lane })
+	scalar("%dynamic_smem_size", 0, func(w *warp, _ int) int { return w.cluster.shape.shared })
+	scalar("%total_smem_size", 0, func(w *warp, _ int) int { return w.cluster.kernel.StaticShared + w.cluster.shape.shared })
+	return all
+}()
+
+var axes = [3]string{".x", ".y", ".z"}
