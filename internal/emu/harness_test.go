@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -71,6 +70,7 @@ func (tr trial) expect(t *testing.T, want func(i int) int) {
 		wanted[i] = uint32(want(i))
 	}
 	require.Equal(t, wanted, got)
+	assemble(t, tr.text())
 }
 
 func (tr trial) fault(t *testing.T, kind emu.FaultKind) *emu.Fault {
@@ -100,24 +100,22 @@ func requireFault(t *testing.T, err error, kind emu.FaultKind) *emu.Fault {
 	return f
 }
 
-// loaded collects every text that a test has loaded, for ptxas to check.
-var loaded sync.Map
-
 func load(t testing.TB, text string) *emu.Kernel {
 	t.Helper()
 	m, err := emu.Load(text, 90)
 	require.NoError(t, err)
-	loaded.Store(text, true)
 	return m.Kernels()[0]
 }
 
-// assemble shows that a text is real PTX.
+// assemble shows that a text is real PTX. It is a subtest, so that only it skips without ptxas.
 func assemble(t *testing.T, text string) {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "k.ptx")
-	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
-	out, err := exec.CommandContext(t.Context(), testenv.Tool(t, "ptxas"), "-O0", "-arch=sm_90a", "-o", path+".o", path).CombinedOutput()
-	require.NoError(t, err, "%s\n%s", out, text)
+	t.Run("ptxas", func(t *testing.T) {
+		path := filepath.Join(t.TempDir(), "k.ptx")
+		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+		out, err := exec.CommandContext(t.Context(), testenv.Tool(t, "ptxas"), "-arch=sm_90a", "-o", path+".o", path).CombinedOutput()
+		require.NoError(t, err, "%s", out)
+	})
 }
 
 func le[T any](t testing.TB, v T) []byte {
