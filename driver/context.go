@@ -12,7 +12,12 @@ type Context struct {
 
 // Device describes the device, with the cap that it was opened with. It is
 // cheap, and allocates nothing.
-func (c *Context) Device() Device { return c.device }
+func (c *Context) Device() Device {
+	if c == nil {
+		return Device{} // the operation that gets the context reports it
+	}
+	return c.device
+}
 
 // Stream returns the context's own stream, which is the same every time.
 func (c *Context) Stream() *Stream {

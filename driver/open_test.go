@@ -79,12 +79,12 @@ func TestOnlyAutoFallsBack(t *testing.T) {
 	devices, missing := driver.Devices()
 	auto := open(t, "auto").Device()
 	c, err := driver.Open("")
-	defer c.Close()
 
 	if i := slices.IndexFunc(devices, func(d driver.Device) bool { return !d.Software }); i >= 0 {
 		require.NoError(t, err)
 		assert.Equal(t, devices[i].Name, auto.Name)
 		assert.Equal(t, devices[i].Name, c.Device().Name)
+		assert.NoError(t, c.Close())
 		return
 	}
 	assert.Equal(t, "emu", auto.Name)

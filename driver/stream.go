@@ -26,7 +26,12 @@ func (c *Context) NewStream() (*Stream, error) {
 }
 
 // Context returns the context that the stream belongs to.
-func (s *Stream) Context() *Context { return s.ctx }
+func (s *Stream) Context() *Context {
+	if s == nil {
+		return nil
+	}
+	return s.ctx
+}
 
 // Err returns nil while work can be enqueued, and otherwise the reason: the
 // stream is nil or closed, or its context is closed or has faulted. It waits for nothing.

@@ -13,13 +13,14 @@ import (
 	"github.com/oxicuda-go/oxicuda/driver"
 )
 
-// hold stops a stream until release is called, or the test ends.
+// hold stops a stream until release is called, or the test ends or seems stuck.
 func hold(t *testing.T, s *driver.Stream) (release func()) {
 	t.Helper()
 	gate := make(chan struct{})
 	require.NoError(t, s.Call(func() { <-gate }))
 	release = sync.OnceFunc(func() { close(gate) })
 	t.Cleanup(release)
+	time.AfterFunc(20*time.Second, release)
 	return release
 }
 
@@ -178,6 +179,7 @@ func TestContextClosesEverything(t *testing.T) {
 func TestNilIsAnError(t *testing.T) {
 	assertAllAre(t, things{}.useAll(), driver.ErrInvalid)
 	things{}.closeMade(t)
+	assert.Zero(t, things{}.s.Context().Device())
 	s := open(t, "").Stream()
 	assertAllAre(t, []error{s.Record(nil), s.Await(nil), s.Call(nil)}, driver.ErrInvalid)
 }

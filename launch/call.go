@@ -38,7 +38,7 @@ func call(s *rt.Stream, f *rt.Function, c *Config, args []any) error {
 	if err := op.UseFunction(f); err != nil {
 		return err
 	}
-	threads, err := c.resolve(&op.Launch, &demands{dynamic: true}, s.Context().Info())
+	threads, err := c.resolve(&op.Launch, &rt.Demands{DynamicShared: true}, s.Context().Info())
 	if err != nil {
 		return err
 	}

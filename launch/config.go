@@ -60,18 +60,9 @@ func extent(x int, yz []int) [3]int {
 	return e
 }
 
-// demands is what a kernel asks of its configuration.
-type demands struct {
-	block       [3]int // zeros if any will do
-	cluster     int
-	subgroups   bool // blocks are whole subgroups
-	fixedShared int
-	dynamic     bool // it takes dynamic shared memory
-}
-
 // resolve checks c, and sets l's grid, block and shared memory. It returns the
 // number of threads, or at least ir.NarrowLimit if there are more.
-func (c *Config) resolve(l *hal.Launch, d *demands, dev *hal.Info) (threads int, err error) {
+func (c *Config) resolve(l *hal.Launch, d *rt.Demands, dev *hal.Info) (threads int, err error) {
 	switch {
 	case c.kind == 0:
 		return 0, invalid("the configuration has no size; make it with launch.For or launch.Grid")
@@ -94,12 +85,12 @@ func (c *Config) resolve(l *hal.Launch, d *demands, dev *hal.Info) (threads int,
 }
 
 // resolveBlock returns the number of threads in a block.
-func (c *Config) resolveBlock(l *hal.Launch, d *demands, dev *hal.Info) (int, error) {
-	switch declared := d.block[0] != 0; {
-	case declared && c.hasBlock && c.block != d.block:
-		return 0, invalid("the block is %v, but the kernel declares %v; leave the block out", c.block, d.block)
+func (c *Config) resolveBlock(l *hal.Launch, d *rt.Demands, dev *hal.Info) (int, error) {
+	switch declared := d.Block[0] != 0; {
+	case declared && c.hasBlock && c.block != d.Block:
+		return 0, invalid("the block is %v, but the kernel declares %v; leave the block out", c.block, d.Block)
 	case declared:
-		l.Block = d.block
+		l.Block = d.Block
 	case c.hasBlock:
 		l.Block = c.block
 	default:
@@ -118,20 +109,20 @@ func (c *Config) resolveBlock(l *hal.Launch, d *demands, dev *hal.Info) (int, er
 	switch {
 	case threads > dev.MaxThreads:
 		return 0, beyond("the block %v has %d threads, but the device allows %d; use smaller blocks", l.Block, threads, dev.MaxThreads)
-	case d.subgroups && uint32(threads)%uint32(dev.SubgroupSize) != 0:
+	case d.Subgroups && uint32(threads)%uint32(dev.SubgroupSize) != 0:
 		return 0, invalid("the block has %d threads, but the kernel uses subgroups; make it a multiple of %d", threads, dev.SubgroupSize)
 	}
 	return threads, nil
 }
 
-func (c *Config) resolveShared(l *hal.Launch, d *demands, dev *hal.Info) error {
+func (c *Config) resolveShared(l *hal.Launch, d *rt.Demands, dev *hal.Info) error {
 	switch {
 	case c.shared < 0:
 		return invalid("the shared memory is %d bytes; it must not be negative", c.shared)
-	case c.shared > 0 && !d.dynamic:
+	case c.shared > 0 && !d.DynamicShared:
 		return invalid("%d bytes of shared memory were given, but the kernel has no dynamic shared array; leave them out", c.shared)
-	case c.shared > dev.MaxShared-d.fixedShared:
-		return tooMuchShared(d.fixedShared, c.shared, dev.MaxShared)
+	case c.shared > dev.MaxShared-d.FixedShared:
+		return tooMuchShared(d.FixedShared, c.shared, dev.MaxShared)
 	}
 	l.Shared = c.shared
 	return nil
@@ -142,7 +133,7 @@ func tooMuchShared(fixed, dynamic, limit int) error {
 		fixed, dynamic, limit)
 }
 
-func (c *Config) resolveGrid(l *hal.Launch, d *demands, dev *hal.Info, blockThreads int) error {
+func (c *Config) resolveGrid(l *hal.Launch, d *rt.Demands, dev *hal.Info, blockThreads int) error {
 	l.Grid = c.grid
 	x, y, z := c.grid[0], c.grid[1], c.grid[2]
 	switch {
@@ -151,7 +142,7 @@ func (c *Config) resolveGrid(l *hal.Launch, d *demands, dev *hal.Info, blockThre
 	case x == 0 || y == 0 || z == 0:
 		return nil
 	case c.kind == byThreads:
-		cluster := max(d.cluster, 1)
+		cluster := max(d.Cluster, 1)
 		groups := (x-1)/(blockThreads*cluster) + 1
 		// An overflow here is far past any limit, and negative.
 		if l.Grid[0] = groups * cluster; uint(l.Grid[0]) > uint(dev.MaxGrid[0]) {
@@ -160,8 +151,8 @@ func (c *Config) resolveGrid(l *hal.Launch, d *demands, dev *hal.Info, blockThre
 		}
 	case x > dev.MaxGrid[0] || y > dev.MaxGrid[1] || z > dev.MaxGrid[2]:
 		return beyond("the grid is %v, but the device allows %v; move the large dimension to x, or loop in the kernel", c.grid, dev.MaxGrid)
-	case d.cluster > 1 && x%d.cluster != 0:
-		return invalid("the grid has %d blocks along x, but the kernel's clusters have %d; round it up to a multiple", x, d.cluster)
+	case d.Cluster > 1 && x%d.Cluster != 0:
+		return invalid("the grid has %d blocks along x, but the kernel's clusters have %d; round it up to a multiple", x, d.Cluster)
 	}
 	return nil
 }

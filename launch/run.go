@@ -53,8 +53,8 @@ func compile(c *rt.Context, k *ptx.Kernel) error {
 	if err != nil {
 		return err
 	}
-	if limit := c.Info().MaxShared; kernel.FixedShared > limit {
-		return tooMuchShared(kernel.FixedShared, 0, limit)
+	if limit := c.Info().MaxShared; kernel.Demands.FixedShared > limit {
+		return tooMuchShared(kernel.Demands.FixedShared, 0, limit)
 	}
 	return kernel.Compile(ir.Variant{Wide: kernel.Wide})
 }
@@ -103,8 +103,7 @@ func enqueue(s *rt.Stream, k *rt.Kernel, c *Config, args []any) (v ir.Variant, m
 		return v, false, err
 	}
 	defer op.End()
-	d := demands{k.Block, k.Cluster, k.Needs.Has(ir.FeatSubgroups), k.FixedShared, k.HasDynamic}
-	threads, err := c.resolve(&op.Launch, &d, s.Context().Info())
+	threads, err := c.resolve(&op.Launch, &k.Demands, s.Context().Info())
 	if err != nil {
 		return v, false, err
 	}

@@ -19,7 +19,7 @@ func From[T any](s *driver.Stream, host []T) (Buffer[T], error) {
 }
 
 // Scratch returns a buffer of n elements with whatever they last held. Once the
-// cache is warm it enqueues and allocates nothing, so a library takes its
+// cache is warm it costs no driver call and no garbage, so a library takes its
 // workspace on every call, and closes it as soon as its work is enqueued.
 func Scratch[T any](s *driver.Stream, n int) (Buffer[T], error) {
 	return alloc[T]("memory.Scratch", s, n, func(*rt.Stream, rt.View) error { return nil })
@@ -61,7 +61,7 @@ func isPlain(t reflect.Type) bool {
 	case reflect.Array:
 		return isPlain(t.Elem())
 	case reflect.Struct:
-		for i := range t.NumField() {
+		for i := range t.NumField() { //nolint:modernize // ranging over Fields allocates
 			if !isPlain(t.Field(i).Type) {
 				return false
 			}

@@ -58,18 +58,19 @@ func TestDisjointViewsRunSideBySide(t *testing.T) {
 	a := open(t, "")
 	b := must(a.Context().NewStream())
 	buf := must(memory.From(a, count(4)))
+	must(memory.Alloc[int32](a, 1)) // a driver may load its code for clearing on first use, and wait to do so
 	require.NoError(t, a.Wait(t.Context()))
 
-	release := make(chan struct{})
-	require.NoError(t, a.Call(func() { <-release }))
+	held, release := context.WithTimeout(t.Context(), 10*time.Second)
+	defer release()
+	require.NoError(t, a.Call(func() { <-held.Done() }))
 	assert.NoError(t, buf.Slice(0, 1).Clear(a))
 	assert.NoError(t, buf.Slice(1, 2).Clear(b))
 	assert.NoError(t, buf.Unordered().Slice(2, 3).Clear(a))
 	assert.NoError(t, buf.Unordered().Slice(2, 3).Clear(b))
-	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
-	defer cancel()
-	assert.NoError(t, b.Wait(ctx), "while a is held")
-	close(release)
+	assert.NoError(t, b.Wait(t.Context()))
+	assert.NoError(t, held.Err(), "b finished while a was held")
+	release()
 	assert.Equal(t, []int32{0, 0, 0, 4}, must(buf.ToHost(b)))
 }
 

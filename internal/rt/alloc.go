@@ -86,6 +86,17 @@ func (s *Stream) allocBlock(size, blockSize int) (View, error) {
 	return c.pool.lend(b, s, size), nil
 }
 
+// withRoom calls create, and again with the cache emptied if the device is full.
+func withRoom[T any](c *Context, create func() (T, error)) (T, error) {
+	made, err := create()
+	if errors.Is(err, hal.ErrOutOfMemory) {
+		if err = c.trim(0); err == nil {
+			made, err = create()
+		}
+	}
+	return made, err
+}
+
 // Usage returns the bytes in open allocations, and in the cache.
 func (c *Context) Usage() (lent, cached int) {
 	c.mu.Lock()

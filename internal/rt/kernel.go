@@ -17,11 +17,19 @@ import (
 // variants compiled so far.
 type Kernel struct {
 	*ir.Kernel
-	FixedShared int  // bytes
-	HasDynamic  bool // it has a shared array whose size the launch sets
+	Demands Demands
 
 	ctx      *Context
 	variants [4]variant
+}
+
+// Demands is what a kernel asks of a launch's grid, block and shared memory.
+type Demands struct {
+	Block         [3]int // zeros if any will do
+	Cluster       int
+	Subgroups     bool // blocks are whole subgroups
+	FixedShared   int  // bytes
+	DynamicShared bool // the launch may add more
 }
 
 type variant struct {
@@ -36,7 +44,9 @@ func (c *Context) Kernel(k *ir.Kernel) *Kernel {
 		return known
 	}
 	// Lookups take no lock, at the price of a copy that is small beside a compilation.
-	fresh := &Kernel{Kernel: k, FixedShared: k.SharedBytes(), HasDynamic: k.DynamicShared() != nil, ctx: c}
+	fresh := &Kernel{Kernel: k, ctx: c, Demands: Demands{
+		k.Block, k.Cluster, k.Needs.Has(ir.FeatSubgroups), k.SharedBytes(), k.DynamicShared() != nil,
+	}}
 	for {
 		old := c.kernels.Load()
 		if known := (*old)[k]; known != nil {
@@ -86,7 +96,7 @@ func (k *Kernel) Compile(v ir.Variant) error {
 	}
 
 	start := time.Now()
-	program, err := c.dev.Compile(k.Kernel, v)
+	program, err := withRoom(c, func() (hal.Program, error) { return c.dev.Compile(k.Kernel, v) })
 	if err != nil {
 		if errors.Is(err, hal.ErrCompile) {
 			slot.refusal = err

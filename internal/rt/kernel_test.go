@@ -30,7 +30,7 @@ func TestEachVariantCompilesOnce(t *testing.T) {
 }
 
 func TestOnlyRefusalsAreRemembered(t *testing.T) {
-	for kind, wantCalls := range map[error]int{hal.ErrCompile: 1, hal.ErrOutOfMemory: 2} {
+	for kind, wantCalls := range map[error]int{hal.ErrCompile: 1, hal.ErrLimit: 2} {
 		calls := 0
 		r := newRig(t, func(d *fake.Device) {
 			d.Hook = func(_, _ string) error {
@@ -44,6 +44,21 @@ func TestOnlyRefusalsAreRemembered(t *testing.T) {
 		}
 		assert.Equal(t, wantCalls, calls)
 	}
+}
+
+func TestCacheMakesRoomForCode(t *testing.T) {
+	r := newRig(t, func(d *fake.Device) {
+		d.Hook = func(call, _ string) error {
+			if call == "Compile" && d.Counts().Bytes > 0 {
+				return hal.ErrOutOfMemory
+			}
+			return nil
+		}
+	})
+	v, k := r.alloc(r.a, 100), r.Kernel(&ir.Kernel{})
+	assert.ErrorIs(t, k.Compile(ir.Variant{}), hal.ErrOutOfMemory)
+	v.Close()
+	assert.NoError(t, k.Compile(ir.Variant{}))
 }
 
 func TestLog(t *testing.T) {

@@ -34,7 +34,7 @@ func (c *Context) Load(image []byte) (*Module, error) {
 	if len(image) == 0 {
 		return nil, Errorf(hal.ErrInvalid, "the image is empty; pass PTX text or a cubin")
 	}
-	module, err := c.dev.Load(image)
+	module, err := withRoom(c, func() (hal.Module, error) { return c.dev.Load(image) })
 	if err != nil {
 		return nil, c.note(err)
 	}

@@ -62,10 +62,11 @@ func (op *Op) Use(v *View, write bool) (hal.Span, error) {
 	if err := v.usableIn(op.stream.ctx); err != nil || v.size == 0 {
 		return hal.Span{}, err
 	}
-	op.accesses = append(op.accesses, access{
-		v.handle, v.generation,
-		region{v.offset, v.offset + v.size, mode{write, v.unordered}},
-	})
+	// Filled in place: a literal is built on the stack and copied, which stalls.
+	op.accesses = append(op.accesses, access{})
+	a := &op.accesses[len(op.accesses)-1]
+	a.handle, a.generation = v.handle, v.generation
+	a.lo, a.hi, a.write, a.unordered = v.offset, v.offset+v.size, write, v.unordered
 	return hal.Span{Memory: v.handle.block.mem, Offset: v.offset, Size: v.size}, nil
 }
 
@@ -117,7 +118,9 @@ func (op *Op) claim() error {
 	op.after = op.after[:0]
 	for i := range op.accesses {
 		a := &op.accesses[i]
-		op.after = a.handle.block.uses.add(use{point{op.stream, op.ticket}, a.region}, op.after)
+		if uses := &a.handle.block.uses; !uses.renew(op.point(), &a.region) {
+			op.after = uses.add(use{op.point(), a.region}, op.after)
+		}
 	}
 	c.mu.Unlock()
 	return nil

@@ -42,7 +42,8 @@ type tag struct {
 	number int
 }
 
-// reclaim ends a loan whose views were dropped without Close.
+// reclaim ends a loan whose views were dropped without Close. A block that was
+// evicted and restored may have been lent with a newer handle since.
 func reclaim(t tag) {
 	b := t.block
 	b.ctx.mu.Lock()

@@ -45,6 +45,7 @@ func TestReuse(t *testing.T) {
 
 	require.NoError(t, r.a.Wait(t.Context()))
 	assert.Same(t, first.handle.block, r.alloc(r.b, 1000).handle.block, "any stream reuses it after a wait")
+	runtime.KeepAlive(other)
 }
 
 func TestCacheIsBounded(t *testing.T) {

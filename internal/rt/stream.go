@@ -75,7 +75,7 @@ func (c *Context) NewStream() (*Stream, error) {
 		return nil, err
 	}
 	defer c.gate.leave()
-	queue, err := c.dev.NewQueue()
+	queue, err := withRoom(c, c.dev.NewQueue)
 	if err != nil {
 		return nil, c.note(err)
 	}

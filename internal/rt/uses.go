@@ -39,6 +39,25 @@ type uses []use
 // ranges are joined, which may add a wait but never loses one.
 const maxUses = 16
 
+// renew is the short cut for a stream that has a block to itself, and repeats
+// an access. It reports false if [uses.add] is needed.
+func (l uses) renew(p point, r *region) bool {
+	var same *use
+	for i := range l {
+		old := &l[i]
+		if old.stream != p.stream {
+			return false
+		}
+		if old.region == *r {
+			same = old
+		}
+	}
+	if same != nil {
+		same.ticket = p.ticket
+	}
+	return same != nil
+}
+
 // add notes u, and appends to after the operations that it must wait for.
 func (l *uses) add(u use, after []point) []point {
 	list := *l

@@ -23,8 +23,8 @@ type Option struct{ offset int }
 func Offset(n int) Option { return Option{n} }
 
 // Input returns a buffer that holds data, between guard zones. When the test
-// ends it fails unless the guards and the data are as they were, and the buffer
-// is closed.
+// ends it fails unless the guards and the data are as they were. The buffer is
+// closed then, and must not be sooner.
 func Input[T dtype.Number](t testing.TB, s *driver.Stream, data []T, opts ...Option) memory.Buffer[T] {
 	t.Helper()
 	return guarded(t, s, "Input", data, opts)

@@ -8,11 +8,13 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"unsafe"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/internal/rt"
 	"github.com/oxicuda-go/oxicuda/internal/rt/fake"
 	"github.com/oxicuda-go/oxicuda/launch"
 	"github.com/oxicuda-go/oxicuda/launch/gputest"
@@ -48,37 +50,21 @@ func watch(t *testing.T, test func(testing.TB)) *spy {
 	return s
 }
 
-// pokePTX stores a zero anywhere, as a wrong kernel on a real GPU can.
-const pokePTX = `.version 7.0
-.target sm_75
-.address_size 64
-.visible .entry poke(.param .u64 base, .param .u64 offset) {
-	.reg .b64 %rd<2>;
-	ld.param.u64 %rd0, [base];
-	ld.param.u64 %rd1, [offset];
-	cvta.to.global.u64 %rd0, %rd0;
-	add.s64 %rd0, %rd0, %rd1;
-	st.global.u32 [%rd0], 0;
-	ret;
+// poke zeroes an element that may lie outside b, as a wrong kernel can on a GPU.
+func poke(s *driver.Stream, b memory.Buffer[float32], index int) error {
+	element := (*rt.View)(unsafe.Pointer(&b)).Slice(4*index, 4)
+	return rt.StreamOf(s).Zero(&element)
 }
-`
 
 func TestGuards(t *testing.T) {
 	s := gputest.Stream(t)
-	gputest.Require(t, s, ptx.FeatureInlinePTX)
-	m, err := s.Context().Load([]byte(pokePTX))
-	require.NoError(t, err)
-	defer m.Close()
-	poke, err := m.Function("poke")
-	require.NoError(t, err)
-
 	type maker func(testing.TB, *driver.Stream, []float32, ...gputest.Option) memory.Buffer[float32]
 	failure := func(newBuffer maker, index int) string {
 		var b memory.Buffer[float32]
 		result := watch(t, func(spied testing.TB) {
 			b = newBuffer(spied, s, []float32{1, 2, 3}, gputest.Offset(1))
 			assert.Equal(t, 4, b.Alignment())
-			assert.NoError(t, launch.Call(s, poke, launch.Grid(1).Block(1), b, 4*index))
+			assert.NoError(t, poke(s, b, index))
 		})
 		assert.ErrorIs(t, b.Check(s), driver.ErrClosed)
 		return result.failure
@@ -205,7 +191,8 @@ func TestSmall(t *testing.T) {
 
 func TestAFaultFailsOneTest(t *testing.T) {
 	t.Setenv("OXICUDA_DEVICE", "emu:sm_75")
-	assert.Same(t, gputest.Stream(t).Context(), gputest.Stream(t).Context())
+	first := gputest.Stream(t)
+	assert.Same(t, first.Context(), gputest.Stream(t).Context())
 	past := ptx.Define("past", func(k *ptx.Builder, out ptx.Out[int32]) { out.Set(out.Len(), ptx.Const[int32](k, 0)) })
 	result := watch(t, func(spied testing.TB) {
 		s := gputest.Stream(spied)
