@@ -98,13 +98,13 @@ func tuneProblems(cmd *cobra.Command, s *driver.Stream, problems []autotune.Prob
 // summarize gives the winner, and does not hide that a candidate was wrong.
 func summarize(r *autotune.Report) string {
 	best := r.Results[r.Best]
-	text := fmt.Sprintf("%s takes %v, the best of %d", best.Config, best.Time, len(r.Results))
+	lines := []string{fmt.Sprintf("%s takes %v, the best of %d", best.Config, best.Time, len(r.Results))}
 	for _, result := range r.Results {
 		if errors.Is(result.Err, autotune.ErrWrongResult) {
-			text += fmt.Sprintf("\n  rejected %s: %v", result.Config, result.Err)
+			lines = append(lines, fmt.Sprintf("  rejected %s: %v", result.Config, result.Err))
 		}
 	}
-	return text
+	return strings.Join(lines, "\n")
 }
 
 // showProgress reports tuning on standard error: as a percentage that done
