@@ -70,7 +70,7 @@ func (p problem) cycles(d *driver.Device, c Config) float64 {
 	case Ampere:
 		multiplies = 1024
 	case Portable:
-		multiplies, elements = 96, 3 // shared memory's bandwidth is the limit here
+		multiplies, elements = 96, 2 // shared memory's bandwidth is the limit here
 	default:
 	}
 	area := float64(c.TileM * c.TileN)

@@ -1,0 +1,82 @@
+package gemm
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/ptx"
+	"github.com/oxicuda-go/oxicuda/ptx/dtype"
+)
+
+var (
+	h100    = driver.Device{Features: Config{Family: Hopper}.needs() | Config{Family: Ampere}.needs(), Processors: 132, MaxShared: 232448}
+	a100    = driver.Device{Features: Config{Family: Ampere}.needs(), Processors: 108, MaxShared: 166912}
+	rtx3090 = driver.Device{Features: a100.Features, Processors: 82, MaxShared: 101376}
+	rtx5090 = driver.Device{Features: h100.Features &^ ptx.FeatureWGMMA, Processors: 170, MaxShared: 101376}
+	t4      = driver.Device{Processors: 40, MaxShared: 65536}
+)
+
+func cube(typ string, n int) problem {
+	return problem{form: form{A: typ, B: typ, C: typ}, m: n, n: n, k: n, longest: n}
+}
+
+func TestChoose(t *testing.T) {
+	with := func(p problem, change func(*problem)) problem { change(&p); return p }
+	for _, test := range []struct {
+		name         string
+		device       driver.Device
+		problem      problem
+		family       Family
+		tileM, tileN int
+	}{
+		{"large", h100, cube(bf16, 4096), Hopper, 128, 256},
+		{"too small to fill the GPU with large tiles", h100, cube(f16, 512), Hopper, 64, 64},
+		{"no wgmma", a100, cube(bf16, 8192), Ampere, 128, 256},
+		{"little shared memory", rtx3090, cube(bf16, 8192), Ampere, 128, 128},
+		{"TMA without wgmma", rtx5090, cube(bf16, 8192), Ampere, 128, 128},
+		{"no tensor cores", t4, cube(f16, 4096), Portable, 128, 128},
+		{"float32 is never TF32", h100, cube(f32, 4096), Portable, 128, 128},
+		{"float64", h100, cube(f64, 4096), Portable, 64, 64},
+		{"worth aligning", h100, with(cube(bf16, 64), func(p *problem) { p.copied = 1 }), Hopper, 64, 64},
+		{"not worth aligning", h100, with(cube(bf16, 63), func(p *problem) { p.copied = 1 }), Portable, 64, 64},
+		{"padding would dwarf it", h100, with(cube(bf16, 100), func(p *problem) { p.copied = 60001 }), Portable, 64, 64},
+		{"beyond TMA's coordinates", h100, with(cube(bf16, 512), func(p *problem) { p.longest = maxTMA + 1 }), Ampere, 64, 64},
+	} {
+		c := test.problem.choose(&test.device)
+		assert.Equal(t, Config{Family: test.family, TileM: test.tileM, TileN: test.tileN}, Config{Family: c.Family, TileM: c.TileM, TileN: c.TileN}, test.name)
+	}
+}
+
+// A store is a file that anyone can edit.
+func TestStoredConfigsAreChecked(t *testing.T) {
+	p, best := cube(bf16, 4096), defaults[0]
+	assert.True(t, p.allows(&h100, best))
+	assert.False(t, p.allows(&a100, best))
+	assert.False(t, cube(f32, 4096).allows(&h100, best))
+	best.Band = 0
+	assert.False(t, p.allows(&h100, best))
+}
+
+func TestSharedBytesBoundsEachKernel(t *testing.T) {
+	for _, c := range defaults {
+		arch, limit, out := "sm_86", rtx3090.MaxShared, overwrite
+		if c.Family == Hopper {
+			arch, limit, out = "sm_90a", h100.MaxShared, byTMA
+		}
+		_, err := representative[dtype.BFloat16, dtype.BFloat16](c, false, true, out).PTX(arch)
+		if c.sharedBytes() <= limit {
+			require.NoError(t, err, c)
+		} else {
+			require.ErrorIs(t, err, driver.ErrLimit, c)
+		}
+	}
+}
+
+func TestBucket(t *testing.T) {
+	for n, want := range map[int]int{1: 1, 3: 3, 5: 6, 4096: 4096, 4097: 6144, 6144: 6144, 6145: 8192} {
+		assert.Equal(t, want, bucket(n), n)
+	}
+}
