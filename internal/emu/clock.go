@@ -92,11 +92,14 @@ type ordering struct {
 	now uint32
 	// Time runs on from one cluster to the next, so the shadow needs no clearing:
 	// accesses up to floor belong to earlier clusters.
-	floor  uint32
-	agents int
-	shift  int                  // log2 of the kernel's grain
-	flags  map[uint64]*handover // by generic address
-	newest [][accessKinds]mask  // scratch space for cell.compact
+	floor uint32
+	// Every thread has seen the threads' own accesses up to horizon, which spares
+	// most checks a look at a clock.
+	horizon uint32
+	agents  int
+	shift   int                  // log2 of the kernel's grain
+	flags   map[uint64]*handover // by generic address
+	newest  [][accessKinds]mask  // scratch space for cell.compact
 }
 
 // Each warp has an agent for each lane, and then one for the whole.
@@ -122,7 +125,7 @@ func (o *ordering) start(c *cluster) {
 			clear(b.shadow)
 		}
 	}
-	o.floor, o.agents = o.now, len(c.warps)*agentsPerWarp
+	o.floor, o.horizon, o.agents = o.now, o.now, len(c.warps)*agentsPerWarp
 	clear(o.flags)
 	for _, w := range c.warps {
 		w.time = o.tick()
@@ -135,6 +138,16 @@ func (o *ordering) start(c *cluster) {
 func (o *ordering) tick() uint32 {
 	o.now++
 	return o.now
+}
+
+// allMet notes that every thread of the cluster has just passed one barrier.
+func (c *cluster) allMet() {
+	if o := c.order; o != nil {
+		o.horizon = o.now
+		for _, w := range c.warps {
+			w.time = o.tick()
+		}
+	}
 }
 
 // newAgent returns an agent that is not a thread, or zero if races are not checked.

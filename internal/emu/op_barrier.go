@@ -121,6 +121,9 @@ func (b *barrier) tryRelease(blk *block) {
 	if b.expected == 0 {
 		publishExited(blk.warps, &b.handover)
 	}
+	if cl := blk.warps[0].cluster; len(b.waiters) == cl.live && (b.expected == 0 && len(cl.blocks) == 1 || cl.live == len(cl.warps)) {
+		cl.allMet()
+	}
 	c := b.take()
 	for _, w := range b.waiters {
 		w.waiting = nil

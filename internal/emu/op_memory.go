@@ -69,11 +69,8 @@ func loadOp(d *decoder) exec {
 	t := d.dataType(scalarTypes + byteTypes)
 	x, n := d.transfer(t, d.space(allSpaces), d.operand(1), false, 2)
 	x.values = d.vector(d.Operands[0], n, t, d.dest)
-	switch {
-	case atomic:
+	if atomic {
 		return (&atomicAccess{transfer: x, sem: sem, results: x.values}).exec
-	case n == 1 && t.bits == 32 && !t.signed:
-		return x.loadWords
 	}
 	return x.move
 }
@@ -92,61 +89,64 @@ func storeOp(d *decoder) exec {
 	return x.move
 }
 
-// move loads or stores. It looks a region up once for each run of lanes that lie in it.
+// offsets is where each lane's access lies in a region.
+type offsets [warpSize]int
+
+// move loads or stores, a region at a time.
 func (x *transfer) move(w *warp, m mask) {
-	var r region
-	size, base := x.request.size, w.regs[x.base]
-	a := w.stamp(plainRead+accessKind(bit(x.request.write)), 0)
-	for ; m != 0; m &= m - 1 {
-		l := m.first()
-		addr := (base[l] + x.offset) & x.keep
-		if !r.holds(addr, size) || addr&uint64(size-1) != 0 {
-			r = w.locate(x.request, l, addr)
-			if x.request.write && r.block == nil && r.stride == 0 {
-				w.wroteGlobal()
+	for at := &w.offsets; m != 0; {
+		r := w.locate(x.request, m.first(), x.in(w, m.first()))
+		inside := x.find(w, m, &r, at)
+		m &^= inside
+		switch {
+		case r.stride != 0:
+			for l := range at {
+				at[l] += l * r.stride
 			}
+		case r.block != nil:
+			w.touchLanes(&r, inside, at, x.request)
+		case x.request.write:
+			w.wroteGlobal()
 		}
-		offset := int(addr - r.addr)
-		if r.block != nil && r.block.shadow != nil {
-			a.lanes = laneMask(l)
-			w.touch(extent{r.block, r.offset + offset, size}, &a)
-		}
-		offset += l * r.stride
-		b := r.data[offset : offset+size]
-		if x.request.write {
-			for i, v := range x.values {
-				store(b[i*x.elem:], x.elem, w.regs[v][l])
-			}
-		} else {
-			for i, v := range x.values {
-				w.regs[v][l] = x.width.extend(load(b[i*x.elem:], x.elem))
+		for i, v := range x.values {
+			if data := r.data[i*x.elem : cap(r.data)]; x.request.write {
+				x.scatter(data, at, inside, w.regs[v])
+			} else {
+				x.gather(data, at, inside, w.regs[v])
 			}
 		}
 	}
 }
 
-// loadWords is move for the commonest case: every lane loads 32 bits from one
-// region whose accesses are not recorded.
-func (x *transfer) loadWords(w *warp, m mask) {
-	if m != fullMask {
-		x.move(w, m)
-		return
-	}
-	r := w.locate(x.request, 0, x.in(w, 0))
-	if r.stride != 0 || r.block != nil && r.block.shadow != nil {
-		x.move(w, m)
-		return
-	}
-	base, dst, data := w.regs[x.base], w.regs[x.values[0]], r.data
-	start, last, offset, keep := r.addr, uint64(len(data)-4), x.offset, x.keep
-	for l := range dst {
+// find returns the lanes of m whose accesses are aligned and inside r, and sets their offsets.
+func (x *transfer) find(w *warp, m mask, r *region, at *offsets) mask {
+	base, offset, keep := w.regs[x.base], x.offset, x.keep
+	start, last, low := r.addr, uint64(len(r.data)-x.request.size), uint64(x.request.size-1)
+	for l := range at {
 		addr := (base[l] + offset) & keep
-		at := addr - start
-		if at > last || addr%4 != 0 {
-			x.move(w, fullMask<<l)
-			return
+		if addr-start > last || addr&low != 0 {
+			m &^= laneMask(l)
 		}
-		dst[l] = uint64(binary.LittleEndian.Uint32(data[at : at+4 : at+4]))
+		at[l] = int(addr - start)
+	}
+	return m
+}
+
+func (x *transfer) gather(data []byte, at *offsets, m mask, v *vec) {
+	if m == fullMask && x.width == b32.width() {
+		for l, i := range at {
+			v[l] = uint64(binary.LittleEndian.Uint32(data[i : i+4 : i+4]))
+		}
+		return
+	}
+	for ; m != 0; m &= m - 1 {
+		v[m.first()] = x.width.extend(load(data[at[m.first()]:], x.elem))
+	}
+}
+
+func (x *transfer) scatter(data []byte, at *offsets, m mask, v *vec) {
+	for ; m != 0; m &= m - 1 {
+		store(data[at[m.first()]:], x.elem, v[m.first()])
 	}
 }
 

@@ -64,7 +64,7 @@ func (w *warp) touch(e extent, a *access) {
 	cells := o.cells(e)
 	for i := range cells {
 		c := &cells[i]
-		if i == 0 || c.write != cells[i-1].write || a.kind == plainWrite {
+		if !o.past(&c.write) && (i == 0 || a.kind == plainWrite || c.write != cells[i-1].write) {
 			w.mustFollow(&c.write, a, e)
 		}
 		if c.kinds&conflicts[a.kind] != 0 {
@@ -74,9 +74,51 @@ func (w *warp) touch(e extent, a *access) {
 	}
 }
 
+// touchLanes is touch for a plain access to r by each of lanes m. It is where
+// kernels that use shared memory spend most of their time.
+func (w *warp) touchLanes(r *region, m mask, at *offsets, q request) {
+	o := w.cluster.order
+	if o == nil {
+		return
+	}
+	a := w.stamp(plainRead+accessKind(bit(q.write)), 0)
+	shadow, shift, grains := r.block.shadow, o.shift&7, q.size>>o.shift
+	for m != 0 {
+		lanes, offset := m&-m, at[m.first()]
+		for m &^= lanes; m != 0 && !q.write && at[m.first()] == offset; m &= m - 1 {
+			lanes |= m & -m
+		}
+		offset += r.offset
+		for i := range grains {
+			if c := &shadow[offset>>shift+i]; q.write || !o.past(&c.write) || c.kinds&conflicts[plainRead] != 0 {
+				w.touchEach(extent{r.block, offset, q.size}, lanes, a)
+				break
+			} else if last := c.entryFor(&a); last != nil {
+				last.lanes |= lanes
+			} else {
+				c.record(o, &a)
+				c.since[len(c.since)-1].lanes = lanes
+			}
+		}
+	}
+}
+
+func (w *warp) touchEach(e extent, m mask, a access) {
+	for ; m != 0; m &= m - 1 {
+		a.lanes = m & -m
+		w.touch(e, &a)
+	}
+}
+
+// past reports whether an access is known, without a clock, to precede whatever happens now.
+func (o *ordering) past(a *access) bool {
+	return a.time <= o.horizon && !a.pending && a.via == 0 || a.time <= o.floor
+}
+
 func (w *warp) mustFollowAll(c *cell, a *access, e extent) {
+	o := w.cluster.order
 	for i := range c.since {
-		if old := &c.since[i]; conflicts[a.kind]>>old.kind&1 != 0 {
+		if old := &c.since[i]; !o.past(old) && conflicts[a.kind]>>old.kind&1 != 0 {
 			w.mustFollow(old, a, e)
 		}
 	}
@@ -84,7 +126,7 @@ func (w *warp) mustFollowAll(c *cell, a *access, e extent) {
 
 // mustFollow faults unless old happened before a.
 func (w *warp) mustFollow(old, a *access, e extent) {
-	if old.time <= w.cluster.order.floor {
+	if w.cluster.order.past(old) {
 		return
 	}
 	var racer int
@@ -172,19 +214,25 @@ func (c *cell) record(o *ordering, a *access) {
 		c.write, c.kinds, c.since = *a, 0, c.since[:0]
 		return
 	}
-	n := len(c.since)
-	if n > 0 && !a.pending {
-		// Lanes of one instruction share an entry.
-		if last := &c.since[n-1]; last.time == a.time && last.pc == a.pc && last.warp == a.warp && last.via == 0 {
-			last.lanes |= a.lanes
-			return
-		}
+	if last := c.entryFor(a); last != nil && !a.pending {
+		last.lanes |= a.lanes
+		return
 	}
-	if n == cap(c.since) && n >= 2*len(o.newest) {
+	if n := len(c.since); n == cap(c.since) && n >= 2*len(o.newest) {
 		c.compact(o)
 	}
 	c.since = append(c.since, *a)
 	c.kinds |= 1 << a.kind
+}
+
+// entryFor returns the entry that other lanes of a's instruction have just made, or nil.
+func (c *cell) entryFor(a *access) *access {
+	if n := len(c.since); n > 0 {
+		if last := &c.since[n-1]; last.time == a.time && last.pc == a.pc && last.warp == a.warp {
+			return last
+		}
+	}
+	return nil
 }
 
 // compact drops the accesses that a later one by the same agent stands for,
@@ -194,7 +242,7 @@ func (c *cell) compact(o *ordering) {
 	kept := len(c.since)
 	for _, a := range slices.Backward(c.since) {
 		switch newest := &o.newest[a.warp][a.kind]; {
-		case a.time <= o.floor:
+		case o.past(&a):
 			continue
 		case a.pending:
 		case a.lanes == 0:

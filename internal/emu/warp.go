@@ -34,6 +34,7 @@ type warp struct {
 	local           []byte
 	locals          []region // the variables in it
 	scratch         vec
+	offsets         offsets
 	clusterArrivals int
 	copies          copyQueues
 	products        productQueue
