@@ -1,5 +1,7 @@
 package ir
 
+import "slices"
+
 // Analyze fills in what a launch must know of a verified kernel: the features
 // it needs, whether it can use 32-bit indices, and its buffers' alignments.
 func Analyze(k *Kernel) {
@@ -20,11 +22,16 @@ func Analyze(k *Kernel) {
 			k.Wide = true
 		}
 	}
+	for _, a := range k.Arrays {
+		if a.Elem == Index && slices.ContainsFunc(a.Data, exceeds32Bits) {
+			k.Wide = true
+		}
+	}
 	for in := range k.Body.All() {
 		k.Needs |= in.needs()
 		switch in.Op {
 		case OpConst:
-			if c := int64(AttrOf[Bits](in)); in.Results[0].Type == Index && c != int64(int32(c)) {
+			if in.Results[0].Type == Index && exceeds32Bits(uint64(AttrOf[Bits](in))) {
 				k.Wide = true
 			}
 		case OpLoad, OpStore:
@@ -40,6 +47,8 @@ func Analyze(k *Kernel) {
 		k.Needs |= FeatInt64
 	}
 }
+
+func exceeds32Bits(bits uint64) bool { return I32.Wrap(bits) != bits }
 
 func (p *Param) require(align int) {
 	p.MinAlign = max(p.MinAlign, align)
