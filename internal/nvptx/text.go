@@ -18,7 +18,7 @@ func identifier(name string) string {
 		return '_'
 	}, name)
 	switch id {
-	case "", "WARP_SZ", "function_name", "inlined_at": // PTX reserves these
+	case "", "WARP_SZ", "function_name", "inlined_at", "A7": // PTX or its assembler reserves these
 	default:
 		if isLetter(rune(id[0])) {
 			return id
