@@ -35,9 +35,10 @@ func (k *Builder) InlinePTX(text string, operands ...Operand) {
 		}
 	}
 	// The instruction numbers its variables first.
+	highest := -1
 	in.Attr = ir.Text(ir.Text(text).Expand(func(n int) string {
-		if n >= len(operands) {
-			k.Fail("InlinePTX names $%d, and has %d operands", n, len(operands))
+		if highest = max(highest, n); n >= len(operands) {
+			return "" // a failure here would be blamed on package regexp
 		}
 		value, variable := operands[n].operand()
 		if variable != nil {
@@ -45,6 +46,9 @@ func (k *Builder) InlinePTX(text string, operands ...Operand) {
 		}
 		return "$" + strconv.Itoa(len(in.Vars)+slices.Index(in.Args, value))
 	}))
+	if highest >= len(operands) {
+		k.Fail("InlinePTX names $%d, and has %d operands", highest, len(operands))
+	}
 	k.at().Emit(in)
 }
 

@@ -2,19 +2,20 @@ package ir
 
 import (
 	"fmt"
+	"path"
 	"runtime"
 	"strings"
 )
 
 // Pos is where in Go source an instruction was built. It holds the raw call
 // stack, as few positions are ever printed and resolving one is slow.
-type Pos struct{ stack [12]uintptr }
+type Pos struct{ stack [24]uintptr }
 
 // Here returns the position of the kernel author's code that is running now.
-// In a deferred call it is the position of the panic.
+// In a deferred call it is the position of the panic. Only package ptx calls it.
 func Here() *Pos {
 	p := new(Pos)
-	runtime.Callers(3, p.stack[:])
+	runtime.Callers(2, p.stack[:])
 	return p
 }
 
@@ -22,9 +23,9 @@ func Here() *Pos {
 func (p *Pos) String() string {
 	if p != nil {
 		frames := runtime.CallersFrames(p.stack[:])
-		for more := true; more; {
-			var f runtime.Frame
-			if f, more = frames.Next(); f.File != "" && !inBuilder(f) {
+		f, more := frames.Next()
+		for builder := path.Dir(f.File) + "/"; more; {
+			if f, more = frames.Next(); f.File != "" && !inBuilder(f, builder) {
 				return fmt.Sprintf("%s:%d", f.File, f.Line)
 			}
 		}
@@ -32,17 +33,18 @@ func (p *Pos) String() string {
 	return "unknown position"
 }
 
-func inBuilder(f runtime.Frame) bool {
+// inBuilder knows the builder by its folder, since a closure that is made in an
+// inlined function is named after the caller.
+func inBuilder(f runtime.Frame, folder string) bool {
 	if strings.HasSuffix(f.File, "_test.go") {
 		return false
 	}
-	const root = "github.com/oxicuda-go/oxicuda/"
-	for _, prefix := range []string{"runtime.", "reflect.", root + "internal/", root + "ptx.", root + "ptx/", root + "oxicuda."} {
+	for _, prefix := range []string{"runtime.", "reflect.", "github.com/oxicuda-go/oxicuda/internal/"} {
 		if strings.HasPrefix(f.Function, prefix) {
 			return true
 		}
 	}
-	return false
+	return strings.HasPrefix(f.File, folder)
 }
 
 // Error is a mistake in a kernel.
