@@ -46,6 +46,7 @@ func NewShared[T dtype.Number](k *Builder, n int) (x Shared[T]) {
 
 // DynamicShared returns the kernel's one shared array whose size each launch chooses.
 func DynamicShared[T dtype.Number](k *Builder) (x Shared[T]) {
+	k.check()
 	switch a := k.kernel.DynamicShared(); {
 	case a == nil:
 		x.allocate(k, ir.Shared, 0)

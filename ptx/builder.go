@@ -51,6 +51,7 @@ func (k *Builder) do(op ir.Op, attr ir.Attr, args ...*ir.Value) {
 
 // count checks a number that an instruction holds.
 func (k *Builder) count(what string, n, lo, hi int) ir.Count {
+	k.check()
 	if n < lo || n > hi {
 		k.Fail("%s is %d; it must be from %d to %d", what, n, lo, hi)
 	}

@@ -13,6 +13,7 @@ const maxPending = 63
 // The elements take 4, 8 or 16 bytes; both indices are multiples of n, and a
 // launch refuses a src that is not so aligned. It needs [FeatureAsyncCopy].
 func CopyAsync[T dtype.Number](dst Shared[T], to Int, src In[T], from Int, n int, valid Int) {
+	src.k.check()
 	size := typeOf[T]().Size()
 	if bytes := n * size; bytes != 4 && bytes != 8 && bytes != 16 {
 		dst.k.Fail("CopyAsync moves 4, 8 or 16 bytes, not %d", bytes)

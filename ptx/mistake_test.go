@@ -159,9 +159,13 @@ func TestForeignValues(t *testing.T) {
 		{zero, func(e env) { e.If(ptx.Bool{}, e.Return) }},
 		{zero, func(env) { ptx.MBarrier{}.Arrive() }},
 		{zero, func(env) { ptx.TensorIn[int8]{}.Prefetch() }},
+		{zero, func(e env) { ptx.CopyAsync(e.shared, e.n, ptx.In[float32]{}, e.n, 1, e.n) }},
 		{foreign, func(e env) { e.x.Add(other.x) }},
 		{foreign, func(e env) { other.buf.Set(e.n, e.x) }},
 		{foreign, func(env) { other.Barrier() }},
+		{foreign, func(env) { other.SetBlock(32) }},
+		{foreign, func(env) { ptx.NewShared[int8](other.Builder, 1) }},
+		{foreign, func(env) { ptx.DynamicShared[int8](other.Builder) }},
 	})
 }
 
