@@ -132,11 +132,8 @@ type precise struct{ hi, lo float64 }
 
 // Go's constants have the digits for these differences.
 var (
-	halfPi   = precise{math.Pi / 2, math.Pi/2 - 0x1.921fb54442d18p0}
-	log2OfE  = precise{math.Log2E, math.Log2E - 0x1.71547652b82fep0}
-	log10OfE = precise{math.Log10E, math.Log10E - 0x1.bcb7b1526e50ep-2}
-	log10Of2 = precise{math.Ln2 / math.Ln10, math.Ln2/math.Ln10 - 0x1.34413509f79ffp-2}
-	twelfth  = precise{1.0 / 12, 1.0/12 - 0x1.5555555555555p-4}
+	halfPi  = precise{math.Pi / 2, math.Pi/2 - 0x1.921fb54442d18p0}
+	twelfth = precise{1.0 / 12, 1.0/12 - 0x1.5555555555555p-4}
 )
 
 // parts returns c as its nearest F and the remainder.

@@ -31,7 +31,12 @@ func asinReduced[F native](x Val[F]) (angle pair[F], halved Bool) {
 
 func asin[F native](x Val[F]) Val[F] {
 	angle, halved := asinReduced(x)
-	return Copysign(placeAngle(either[F](halved, 1, 0), either[F](halved, -2, 1), angle), x)
+
+	// Unlike placeAngle, keep what the subtraction loses, since the root's error is doubled.
+	hi, lo := parts[F](halfPi)
+	head := exactSum(literal(x, hi), angle.hi.MulC(-2))
+	far := head.hi.Add(addScaled(angle.lo, -2, head.lo.AddC(lo)))
+	return Copysign(Select(halved, far, angle.hi.Add(angle.lo)), x)
 }
 
 func acos[F native](x Val[F]) Val[F] {

@@ -1,6 +1,10 @@
 package ptx
 
-import "github.com/oxicuda-go/oxicuda/ptx/dtype"
+import (
+	"math"
+
+	"github.com/oxicuda-go/oxicuda/ptx/dtype"
+)
 
 // Log returns the natural logarithm of x, within 1 ulp.
 func Log[T dtype.Float](x Val[T]) Val[T] { return evaluate(x, logarithm, logarithm) }
@@ -58,12 +62,6 @@ func (l logTerms[F]) sum() Val[F] {
 	return addScaled(l.e, hi, l.rest())
 }
 
-// fraction returns c·(f + u·v).
-func (l logTerms[F]) fraction(c precise) Val[F] {
-	hi, lo := parts[F](c)
-	return addScaled(l.f, hi, addScaled(l.u.Mul(l.v), hi, l.f.MulC(lo)))
-}
-
 // logSpecial returns y where x is positive and finite, and the logarithm of x elsewhere.
 func logSpecial[F native](x, y Val[F]) Val[F] {
 	return Select(x.GtC(0), Select(x.LtC(infinity[F]()), y, x), either(x.EqC(0), -infinity[F](), notANumber[F]()))
@@ -71,16 +69,19 @@ func logSpecial[F native](x, y Val[F]) Val[F] {
 
 func logarithm[F native](x Val[F]) Val[F] { return logSpecial(x, logOf(x).sum()) }
 
+// log2 and log10 split each factor into a short part and a small one. The short
+// parts sum exactly where e and f cancel, and the others add little error.
 func log2[F native](x Val[F]) Val[F] {
 	l := logOf(x)
-	return logSpecial(x, l.e.Add(l.fraction(log2OfE)))
+	small := addScaled(l.u.Mul(l.v), math.Log2E, l.f.MulC(math.Log2E-1.5))
+	return logSpecial(x, addScaled(l.f, 1.5, l.e).Add(small))
 }
 
 func log10[F native](x Val[F]) Val[F] {
 	l := logOf(x)
-	hi, lo := parts[F](log10Of2)
-	octaves := pair[F]{literal(x, hi), literal(x, lo)}.times(l.e)
-	return logSpecial(x, octaves.hi.Add(octaves.lo.Add(l.fraction(log10OfE))))
+	small := addScaled(l.u.Mul(l.v), math.Log10E, addScaled(l.f, math.Log10E-0.5, l.e.MulC(math.Ln2/math.Ln10-0.3125)))
+	lead := exactSum(l.e.MulC(0.3125), l.f.MulC(0.5)) // it may round in the octave above the result's
+	return logSpecial(x, lead.hi.Add(lead.lo.Add(small)))
 }
 
 // log1pScaled returns the logarithm of (1+x)·2**octaves.
@@ -119,5 +120,6 @@ func atanh[F native](x Val[F]) Val[F] {
 	a := x.Abs()
 	twice := a.Add(a)
 	excess := FMA(twice.Div(literal(x, 1).Sub(a)), a, twice)
+	excess = replace(a.GtC(1), notANumber[F](), excess)
 	return Copysign(log1pScaled(excess, Const[int32](x.k, 0)).MulC(0.5), x)
 }

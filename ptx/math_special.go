@@ -52,11 +52,12 @@ func erfinv[F native](x Val[F]) Val[F] {
 	gap := mulAddC(x.Neg(), x, 1)
 	m, e := splitNormal(gap, logOctave)
 	w := logReduced(m.SubC(1), e).sum().Neg()
-	return rarely(gap.LtC(F(math.Exp(-5))), func() Val[F] {
+	out := rarely(gap.LtC(F(math.Exp(-5))), func() Val[F] {
 		s := Sqrt(w)
 		edge := either(gap.EqC(0), infinity[F](), notANumber[F]())
-		return Copysign(Select(gap.GtC(0), s.Add(horner(erfinvTailPoly, s.SubC(3.5))), edge), x)
+		return Select(gap.GtC(0), s.Add(horner(erfinvTailPoly, s.SubC(3.5))), edge)
 	}, FMA(x, horner(erfinvPoly, w), x))
+	return Copysign(out, x)
 }
 
 func lgamma[F native](x Val[F]) Val[F] {
@@ -66,7 +67,8 @@ func lgamma[F native](x Val[F]) Val[F] {
 	// Reflect, except so near zero that the sign makes no difference.
 	out := rarely(x.LtC(-0x1p-60), func() Val[F] {
 		sin, _ := sincosPi(a)
-		reflected := logOf(sin.Abs().Mul(a).MulC(1 / math.Pi)).sum().Add(positive).Neg()
+		const logPi = 1.14472988584940017414
+		reflected := literal(x, logPi).Sub(logOf(sin.Abs().Mul(a)).sum().Add(positive))
 		return replace(sin.EqC(0), infinity[F](), reflected)
 	}, positive)
 	return Select(isPositiveFinite(a), out, replace(x.EqC(0), infinity[F](), x))
@@ -76,7 +78,7 @@ func lgamma[F native](x Val[F]) Val[F] {
 func lgammaPositive[F native](a Val[F]) Val[F] {
 	l := logOf(a)
 	nearOne := func() Val[F] {
-		shifted := a.LtC(0.75) // Γ(a) is Γ(1+a)/a
+		shifted := a.LtC(0.7) // Γ(a) is Γ(1+a)/a
 		t := Select(shifted, a, a.SubC(1))
 		return FMA(t, horner(lgamma1Poly, t), Select(shifted, l.sum().Neg(), literal(a, 0)))
 	}

@@ -148,7 +148,7 @@ emit("erfinvPoly", "erfinv(x) = x + x·P(w), where w = -log(1-x²)", lambda w: i
 emit("erfinvTailPoly", "erfinv(x) = s + P(s-3.5), where s = √-log(1-x²)", lambda t: inverse_tail(t + 3.5) - t - 3.5,
      lambda t: 1 / (t + 3.3), (-1.265, 0.5), (-1.265, 2.505), budget=0.4)
 
-emit("lgamma1Poly", "lgamma(1+t) = t·P(t)", lambda t: loggamma(1 + t) / t, lambda t: t / loggamma(1 + t), (-0.25, 0.75), budget=0.5)
+emit("lgamma1Poly", "lgamma(1+t) = t·P(t)", lambda t: loggamma(1 + t) / t, lambda t: t / loggamma(1 + t), (-0.3, 0.7), budget=0.5)
 emit("lgamma2Poly", "lgamma(2+t) = t·P(t)", lambda t: loggamma(2 + t) / t, lambda t: t / loggamma(2 + t), (-0.5, 1), budget=0.5)
 emit("stirlingPoly", "lgamma(x) = (x-½)·log(x) - x + log(2π)/2 + P(1/x²)/x", stirling, lambda z: sqrt(z) / loggamma(1 / sqrt(z)), (0, 1 / 9))
 
