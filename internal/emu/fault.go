@@ -19,9 +19,11 @@ func invalidf(format string, args ...any) error {
 }
 
 // FaultKind says what a kernel did wrong. A *Fault matches its kind through errors.Is.
-type FaultKind string
+type FaultKind string //nolint:errname // named as syscall.Errno is, for what it classifies
 
 // The kinds of fault.
+//
+//nolint:errname // they are values of Fault.Kind first
 const (
 	OutOfBounds  FaultKind = "out-of-bounds access"
 	Misaligned   FaultKind = "misaligned access"
@@ -52,7 +54,7 @@ func (s Site) String() string {
 }
 
 // Fault is a kernel's error, found while it ran.
-type Fault struct {
+type Fault struct { //nolint:errname // GPU programmers know it by this name
 	Kind   FaultKind
 	Kernel string
 	Site          // where it was found

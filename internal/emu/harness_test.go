@@ -73,10 +73,14 @@ func (tr trial) expect(t *testing.T, want func(i int) int) {
 	assemble(t, tr.text())
 }
 
-func (tr trial) fault(t *testing.T, kind emu.FaultKind) *emu.Fault {
+// fault runs the trial, which must end in that kind of fault, and returns the report.
+func (tr trial) fault(t *testing.T, kind emu.FaultKind) emu.Fault {
 	t.Helper()
 	_, err := tr.run(t)
-	return requireFault(t, err, kind)
+	require.ErrorIs(t, err, kind)
+	var f *emu.Fault
+	require.ErrorAs(t, err, &f)
+	return *f
 }
 
 // without returns the trial with a part of its body removed.
@@ -90,14 +94,6 @@ func replace(t testing.TB, text, old, with string) string {
 	t.Helper()
 	require.Contains(t, text, old)
 	return strings.ReplaceAll(text, old, with)
-}
-
-func requireFault(t *testing.T, err error, kind emu.FaultKind) *emu.Fault {
-	t.Helper()
-	require.ErrorIs(t, err, kind)
-	var f *emu.Fault
-	require.ErrorAs(t, err, &f)
-	return f
 }
 
 func load(t testing.TB, text string) *emu.Kernel {

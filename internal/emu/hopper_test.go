@@ -112,7 +112,7 @@ func TestHopperGemmMutants(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			g := newHopperGemm(t, "nk", 2)
 			err := load(t, replace(t, g.text, c.old, c.with)).Run(t.Context(), &g.mem, g.launch)
-			requireFault(t, err, c.kind)
+			require.ErrorIs(t, err, c.kind)
 		})
 	}
 }

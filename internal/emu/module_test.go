@@ -71,14 +71,14 @@ func TestKernelDescription(t *testing.T) {
 }
 
 func TestThreeDimensions(t *testing.T) {
-	body := "mov.u32 r0, 0;"
+	var body strings.Builder
 	for _, name := range []string{"ctaid.z", "ctaid.y", "ctaid.x", "tid.z", "tid.y", "tid.x"} {
-		body += "mov.u32 r1, %" + name + "; mov.u32 r2, %n" + name + "; mad.lo.u32 r0, r0, r2, r1;"
+		body.WriteString("mov.u32 r1, %" + name + "; mov.u32 r2, %n" + name + "; mad.lo.u32 r0, r0, r2, r1;")
 	}
 	var mem emu.Memory
 	got := make([]uint32, 2*4*3*5*3*7)
 	out := upload(t, &mem, got)
-	k := load(t, trial{directives: ".reqnctapercluster 1, 2", body: body + "mad.wide.u32 x0, r0, 4, dst; st.global.u32 [x0], r0;"}.text())
+	k := load(t, trial{directives: ".reqnctapercluster 1, 2", body: "mov.u32 r0, 0;" + body.String() + "mad.wide.u32 x0, r0, 4, dst; st.global.u32 [x0], r0;"}.text())
 	require.NoError(t, k.Run(t.Context(), &mem, emu.Launch{Grid: [3]int{2, 4, 3}, Block: [3]int{5, 3, 7}, Params: [][]byte{le(t, out), le(t, out)}}))
 	download(t, &mem, out, got)
 	assert.Equal(t, sequence(len(got)), got)

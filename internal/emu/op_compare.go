@@ -114,14 +114,22 @@ func setp(d *decoder) exec {
 	}
 }
 
+// set writes one for a float result, and all ones for an integer. Packed operands give two halves.
 func set(d *decoder) exec {
-	t := d.dataType("u32 s32 f32")
-	condition := d.condition(d.dataType(scalarTypes + "f16 bf16"))
-	dst, truth := d.dest(d.Operands[0], t), pick(t.format == nil, math.MaxUint32, f32.nearest(1))
+	to, from := d.dataType("u16 s16 u32 s32 f32 "+halfTypes), d.dataType(scalarTypes+halfTypes)
+	condition := d.condition(from)
+	dst, low, high := d.dest(d.Operands[0], to), uint64(math.MaxUint32), uint64(0)
+	if to.format != nil {
+		low = to.format.nearest(1)
+	}
+	if from.packed() {
+		low, high = low&0xFFFF, low<<16
+	}
 	return func(w *warp, m mask) {
-		holds, _ := condition(w)
-		w.regs[dst].fill(m&holds, truth)
-		w.regs[dst].fill(m&^holds, 0)
+		first, second := condition(w)
+		for l := range m.lanes() {
+			w.regs[dst][l] = pick(first.has(l), low, 0) | pick(second.has(l), high, 0)
+		}
 	}
 }
 

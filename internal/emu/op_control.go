@@ -3,7 +3,7 @@ package emu
 func branch(d *decoder) exec {
 	d.optional("uni")
 	d.arity(1)
-	to, ok := d.statement.target()
+	to, ok := d.target()
 	if !ok {
 		d.failf("%s is not a label in scope", d.Operands[0].Name)
 	}

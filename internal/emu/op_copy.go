@@ -155,7 +155,8 @@ func arriveAfterLoads(d *decoder) exec {
 			b.pending++
 		}
 		var loads []asyncLoad
-		for i, q := 0, w.copies.loads[l].ops; i < len(q); i++ {
+		q := w.copies.loads[l].ops
+		for i := range q {
 			if q[i].done == nil {
 				q[i].done = new(bool)
 			}

@@ -14,8 +14,9 @@ type operation struct {
 	// compare compares the exact result with x. It is nil for the operations that
 	// have no rounding direction.
 	compare func(a, b, c, x *big.Rat) int
-	// sums is set if the operation ends in an addition. It negates the result.
-	sums func(a, b, c float64) (x, y, z float64)
+	// negated is set if the operation ends in an addition. It returns the operands
+	// that give the opposite result.
+	negated func(a, b, c float64) (x, y, z float64)
 }
 
 func unary(f func(float64) float64) operation {
@@ -145,8 +146,8 @@ func (m floatMode) scalarOp(op operation, t dataType) scalarOp {
 		if m.bits == 64 && m.dir != toNearest {
 			excess = op.exactExcess(a, b, c, r)
 		}
-		if r == 0 && excess == 0 && m.dir == down && op.sums != nil {
-			r, _ = op.value(op.sums(a, b, c)) // rounding down, what cancels exactly is -0
+		if r == 0 && excess == 0 && m.dir == down && op.negated != nil {
+			r, _ = op.value(op.negated(a, b, c)) // rounding down, what cancels exactly is -0
 			r = -r
 		}
 		return m.write(r, excess)

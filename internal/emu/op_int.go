@@ -43,6 +43,7 @@ func integer(d *decoder) exec {
 	}), t, 2)
 }
 
+// addLanes and multiplyLanes are unrolled, as they compute nearly every address.
 func addLanes(d, a, b, _ *vec) {
 	for i := 0; i < warpSize; i += 4 {
 		d[i], d[i+1], d[i+2], d[i+3] = a[i]+b[i], a[i+1]+b[i+1], a[i+2]+b[i+2], a[i+3]+b[i+3]
@@ -87,15 +88,11 @@ func multiplyAdd(part string, t dataType) laneOp {
 	w := t.width()
 	switch {
 	case part == "lo":
-		return func(d, a, b, c *vec) {
-			for i := range d {
-				d[i] = a[i]*b[i] + c[i]
-			}
-		}
+		return multiplyLanes[uint64]
 	case part == "wide" && t.name == "s32":
-		return multiplyWide[int32]
+		return multiplyLanes[int32]
 	case part == "wide" && t.name == "u32":
-		return multiplyWide[uint32]
+		return multiplyLanes[uint32]
 	case t.bits < 64:
 		drop := pick(part == "hi", uint64(t.bits), 0)
 		return lanewise(func(a, b, c uint64) uint64 { return w.extend(a)*w.extend(b)>>drop + c })
@@ -109,9 +106,12 @@ func multiplyAdd(part string, t dataType) laneOp {
 	})
 }
 
-func multiplyWide[T int32 | uint32](d, a, b, c *vec) {
-	for i := range d {
+func multiplyLanes[T int32 | uint32 | uint64](d, a, b, c *vec) {
+	for i := 0; i < warpSize; i += 4 {
 		d[i] = uint64(T(a[i]))*uint64(T(b[i])) + c[i]
+		d[i+1] = uint64(T(a[i+1]))*uint64(T(b[i+1])) + c[i+1]
+		d[i+2] = uint64(T(a[i+2]))*uint64(T(b[i+2])) + c[i+2]
+		d[i+3] = uint64(T(a[i+3]))*uint64(T(b[i+3])) + c[i+3]
 	}
 }
 

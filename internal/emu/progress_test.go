@@ -43,7 +43,7 @@ func TestDeadlocks(t *testing.T) {
 		L: mbarrier.try_wait.parity.shared.b64 q, [mb], 0; @!q bra L;`: "phase 0 lacks 1 of 65 arrivals",
 	} {
 		t.Run(report, func(t *testing.T) {
-			assert.ErrorContains(t, trial{blocks: 5, threads: 64, body: slots + body}.fault(t, emu.Deadlock), report)
+			assert.Contains(t, trial{blocks: 5, threads: 64, body: slots + body}.fault(t, emu.Deadlock).Detail, report)
 		})
 	}
 }

@@ -121,7 +121,8 @@ func TestRaces(t *testing.T) {
 
 func TestRaceReportNamesBothSides(t *testing.T) {
 	tr := trial{threads: 64, body: slots + "@p ld.shared.u32 r0, [s+160];\nst.shared.u32 [mine], 1;"}
-	assert.EqualError(t, tr.fault(t, emu.Race), strings.Join([]string{
+	f := tr.fault(t, emu.Race)
+	assert.EqualError(t, &f, strings.Join([]string{
 		"shared-memory race in kernel k: a write of 4 bytes at offset 160 of s in block [0 0 0] " +
 			"is not ordered after another thread's read; put a barrier between them",
 		"by block (0,0,0) thread (40,0,0) at PTX line 11: st.shared.u32 [mine], 1;",

@@ -140,6 +140,7 @@ func TestComparisons(t *testing.T) {
 		{"setp.eq.f32 p, 0f80000000, 0.0", 1},
 		{"setp.eq.ftz.f32 p, 0f00000001, 0.0", 1},
 		{"mov.b32 r1, 0x40000000; mov.b32 r2, 0x3C003C00; setp.gt.f16x2 q|p, r1, r2", 1},
+		{"set.gt.f16x2.f16x2 r0, r1, r2", 0x3C000000},
 		{"set.lt.u32.f32 r0, 1.0, 2.0", 0xFFFFFFFF},
 		{"setp.eq.u32 q, 1, 2; selp.b32 r0, 3, 4, q", 4},
 		{"testp.subnormal.f32 p, 0f00000001", 1},

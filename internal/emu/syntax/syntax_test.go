@@ -1,4 +1,4 @@
-package syntax_test
+package syntax
 
 import (
 	"math"
@@ -7,8 +7,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	. "github.com/oxicuda-go/oxicuda/internal/emu/syntax"
 )
 
 const (
