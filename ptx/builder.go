@@ -11,16 +11,16 @@ import (
 type Builder struct {
 	kernel  *ir.Kernel
 	emitter ir.Emitter // its block is the innermost open one, or nil after the trace
-	repeats int        // how often each loop's body is traced
+	twice   bool       // each loop's body is traced twice, and the two compared
 
 	hasLoop       bool
 	namedBarriers int
 	setsRegisters bool
 }
 
-func newBuilder(name string, repeats int) *Builder {
+func newBuilder(name string, twice bool) *Builder {
 	body := new(ir.Block)
-	return &Builder{kernel: &ir.Kernel{Name: name, Body: body}, emitter: ir.Emitter{Block: body}, repeats: repeats}
+	return &Builder{kernel: &ir.Kernel{Name: name, Body: body}, emitter: ir.Emitter{Block: body}, twice: twice}
 }
 
 // Fail ends the build with an error at the caller's line. Helpers that build

@@ -78,17 +78,28 @@ func (b Branch) Else(otherwise func()) {
 func (k *Builder) While(cond func() Bool) func(yield func() bool) {
 	return func(yield func() bool) {
 		k.hasLoop = true
-		for range k.repeats {
-			body := new(ir.Block)
-			k.at().Emit(ir.Instr{Op: ir.OpLoop, Blocks: []*ir.Block{body}})
-			k.within(body, func() {
-				k.If(cond().Not(), k.Break)
-				if !yield() {
-					k.Fail("Go's break or return leaves a device loop; use Builder.Break or Builder.Return")
-				}
-			})
+		barriers := k.namedBarriers
+		first := k.loop(cond, yield)
+		if k.twice {
+			k.namedBarriers = barriers
+			arrays := len(k.kernel.Arrays)
+			second := k.loop(cond, yield)
+			checkRepeats(first, second, k.kernel.Arrays[arrays:])
 		}
 	}
+}
+
+// loop records a loop, and returns its body.
+func (k *Builder) loop(cond func() Bool, yield func() bool) *ir.Block {
+	body := new(ir.Block)
+	k.at().Emit(ir.Instr{Op: ir.OpLoop, Blocks: []*ir.Block{body}})
+	k.within(body, func() {
+		k.If(cond().Not(), k.Break)
+		if !yield() {
+			k.Fail("Go's break or return leaves a device loop; use Builder.Break or Builder.Return")
+		}
+	})
+	return body
 }
 
 // Stride is a device loop over from, from+step, ... below to. The step is positive.

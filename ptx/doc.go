@@ -23,7 +23,8 @@
 // The builder's methods return no errors. The first mistake ends the build, and
 // is reported with its file and line by whatever first needs the kernel. To
 // find values that a Go variable carries round a device loop, the function is
-// run more than once, so it should have no effects outside the builder.
+// run more than once, so it should have no effects outside the builder. A loop's
+// body must build the same instructions each time: it cannot range over a map.
 //
 // # Numbers
 //

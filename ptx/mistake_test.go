@@ -126,6 +126,40 @@ func TestCarriedValues(t *testing.T) {
 				e.x = ptx.Const[float32](e.Builder, 0)
 			}
 		}},
+		{message, func(e env) { // a Go number
+			scale := float32(1)
+			for i := range e.Range(e.n) {
+				e.blame(1)
+				e.buf.Set(i, e.x.MulC(scale))
+				scale *= 2
+			}
+		}},
+		{message, func(e env) { // a value from before the loop
+			index, zero := e.n, e.Int(0)
+			for range e.Range(e.n) {
+				e.blame(1)
+				e.in.At(index)
+				index = zero
+			}
+		}},
+		{message, func(e env) { // two arrays that trade places
+			front, back := e.shared, ptx.NewShared[float32](e.Builder, 1024)
+			for i := range e.Range(e.n) {
+				e.blame(1)
+				back.Set(i, front.At(i))
+				front, back = back, front
+			}
+		}},
+		{message, func(e env) { // a flag
+			first := true
+			for range e.While(func() ptx.Bool { return e.yes }) {
+				if first {
+					e.blame(1)
+					e.Barrier()
+				}
+				first = false
+			}
+		}},
 		{message, func(e env) { // into the condition
 			e.blame(1)
 			for range e.While(func() ptx.Bool { return e.n.GtC(0) }) {
@@ -143,6 +177,23 @@ func TestCarriedValues(t *testing.T) {
 			}
 		}},
 	})
+}
+
+func TestLoopsMayMakeThings(t *testing.T) {
+	_, err := define(nil, func(e env) {
+		tracings := 0
+		for i := range e.Range(e.n) {
+			tracings++
+			e.Comment(fmt.Sprint(tracings))
+			v, local := ptx.NewVar(e.x), ptx.NewLocal[float32](e.Builder, 4)
+			for j := range e.Range(i) {
+				local.Set(j, ptx.NewTable(e.Builder, []float32{1, 2}).At(j))
+				v.Set(ptx.DynamicShared[float32](e.Builder).At(j))
+				e.NewNamedBarriers(15, 32).Sync(j)
+			}
+		}
+	}).Needs()
+	require.NoError(t, err)
 }
 
 func TestForeignValues(t *testing.T) {

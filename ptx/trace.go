@@ -17,7 +17,7 @@ func build(name string, body reflect.Value, defined *ir.Pos) (*ir.Kernel, error)
 	if err := checkSignature(body); err != nil {
 		return nil, &ir.Error{Pos: defined, Msg: err.Error()}
 	}
-	k := newBuilder(name, 1)
+	k := newBuilder(name, false)
 	if err := k.trace(body); err != nil {
 		return nil, err
 	}
@@ -25,12 +25,7 @@ func build(name string, body reflect.Value, defined *ir.Pos) (*ir.Kernel, error)
 		return nil, &ir.Error{Pos: defined, Msg: err.Error()}
 	}
 	if k.hasLoop {
-		// With each loop's body run twice, a value that the first run leaves in
-		// a Go variable is out of scope when the second run uses it.
-		if err := newBuilder(name, 2).trace(body); err != nil {
-			if mistake, ok := errors.AsType[*ir.Error](err); ok && mistake.OutOfScope {
-				mistake.Msg = "a Go variable carries a value from one iteration of a device loop to the next; keep it in a Var"
-			}
+		if err := newBuilder(name, true).trace(body); err != nil {
 			return nil, err
 		}
 	}
@@ -59,7 +54,11 @@ func checkSignature(body reflect.Value) error {
 func (k *Builder) trace(body reflect.Value) (err error) {
 	defer func() {
 		k.emitter.Block = nil
-		if r := recover(); r != nil {
+		switch r := recover().(type) {
+		case nil:
+		case *ir.Error:
+			err = r
+		default:
 			err = &ir.Error{Pos: ir.Here(), Msg: fmt.Sprint(r)}
 		}
 	}()

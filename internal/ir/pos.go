@@ -51,9 +51,6 @@ func inBuilder(f runtime.Frame, folder string) bool {
 type Error struct {
 	Pos *Pos
 	Msg string
-	// OutOfScope is set when the mistake is the use of a value or variable
-	// outside the block that defines it.
-	OutOfScope bool
 }
 
 // Error returns the position and the message.

@@ -1,7 +1,6 @@
 package ir
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 )
@@ -69,11 +68,11 @@ func (v *verifier) scope(in *Instr) *Error {
 		if a.Def == nil {
 			return errorf(in, "%v uses a parameter of another kernel", in.Op)
 		}
-		return &Error{in.Pos, fmt.Sprintf("the value made at %v is used outside the If or loop that made it; carry it out in a Var", a.Def.Pos), true}
+		return errorf(in, "the value made at %v is used outside the If or loop that made it; carry it out in a Var", a.Def.Pos)
 	}
 	for _, x := range in.Vars {
 		if !v.vars[x] {
-			return &Error{in.Pos, "a Var is used outside the If or loop that made it; call NewVar before that block", true}
+			return errorf(in, "a Var is used outside the If or loop that made it; call NewVar before that block")
 		}
 	}
 	for _, a := range in.Arrays {
