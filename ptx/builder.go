@@ -11,16 +11,22 @@ import (
 type Builder struct {
 	kernel  *ir.Kernel
 	emitter ir.Emitter // its block is the innermost open one, or nil after the trace
-	twice   bool       // each loop's body is traced twice, and the two compared
+	tracing
 
 	hasLoop       bool
 	namedBarriers int
 	setsRegisters bool
 }
 
-func newBuilder(name string, twice bool) *Builder {
+// tracing says what a run of the body does besides recording.
+type tracing struct {
+	twice  bool // each loop's body is traced twice, and the two compared
+	locate bool // each instruction gets its position, which takes most of the time
+}
+
+func newBuilder(name string, how tracing) *Builder {
 	body := new(ir.Block)
-	return &Builder{kernel: &ir.Kernel{Name: name, Body: body}, emitter: ir.Emitter{Block: body}, twice: twice}
+	return &Builder{kernel: &ir.Kernel{Name: name, Body: body}, emitter: ir.Emitter{Block: body}, tracing: how}
 }
 
 // Fail ends the build with an error at the caller's line. Helpers that build
@@ -40,7 +46,9 @@ func (k *Builder) check() {
 // at returns the emitter, set to the author's current line.
 func (k *Builder) at() *ir.Emitter {
 	k.check()
-	k.emitter.Pos = ir.Here()
+	if k.locate {
+		k.emitter.Pos = ir.Here()
+	}
 	return &k.emitter
 }
 

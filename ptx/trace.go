@@ -1,6 +1,7 @@
 package ptx
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -12,12 +13,23 @@ import (
 // and makes the receiver stand for it.
 type parameter interface{ bind(k *Builder) }
 
-// build traces, verifies and analyses a kernel.
+// build traces, verifies and analyses a kernel. It finds positions only once
+// it knows that there is a mistake to report.
 func build(name string, body reflect.Value, defined *ir.Pos) (*ir.Kernel, error) {
 	if err := checkSignature(body); err != nil {
 		return nil, &ir.Error{Pos: defined, Msg: err.Error()}
 	}
-	k := newBuilder(name, false)
+	k, err := attempt(name, body, defined, false)
+	if err != nil {
+		_, located := attempt(name, body, defined, true)
+		return nil, cmp.Or(located, err)
+	}
+	ir.Analyze(k)
+	return k, nil
+}
+
+func attempt(name string, body reflect.Value, defined *ir.Pos, locate bool) (*ir.Kernel, error) {
+	k := newBuilder(name, tracing{locate: locate})
 	if err := k.trace(body); err != nil {
 		return nil, err
 	}
@@ -25,11 +37,10 @@ func build(name string, body reflect.Value, defined *ir.Pos) (*ir.Kernel, error)
 		return nil, &ir.Error{Pos: defined, Msg: err.Error()}
 	}
 	if k.hasLoop {
-		if err := newBuilder(name, true).trace(body); err != nil {
+		if err := newBuilder(name, tracing{twice: true, locate: locate}).trace(body); err != nil {
 			return nil, err
 		}
 	}
-	ir.Analyze(k.kernel)
 	return k.kernel, nil
 }
 

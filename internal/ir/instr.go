@@ -23,7 +23,7 @@ type Instr struct {
 	Vars    []*Var
 	Blocks  []*Block
 	Attr    Attr
-	Pos     *Pos
+	Pos     *Pos // nil unless the builder is looking for a mistake
 }
 
 // All yields every instruction in b and in the blocks within, parents first.
