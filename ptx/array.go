@@ -64,7 +64,8 @@ func NewLocal[T dtype.Number](k *Builder, n int) (x Local[T]) {
 	return x
 }
 
-// NewTable makes a constant array of data, of at most 64 KiB. Equal tables are stored once.
+// NewTable makes a constant array of data. A kernel's tables take at most
+// 64 KiB in all, and equal ones are stored once.
 func NewTable[T dtype.Number](k *Builder, data []T) (x Table[T]) {
 	bits := make([]uint64, k.count("a table's length", len(data), 1, maxTableBytes/typeOf[T]().Size()))
 	for i, c := range data {

@@ -16,6 +16,7 @@ type Builder struct {
 	hasLoop       bool
 	namedBarriers int
 	setsRegisters bool
+	multicast     uint16 // every rank that a load is sent to
 }
 
 // tracing says what a run of the body does besides recording.

@@ -301,6 +301,11 @@ func TestKernelMistakes(t *testing.T) {
 		{"parameter 1 has type []ptx.Val[int]", func(*ptx.Builder, ...ptx.Int) {}},
 		{"parameter 1 is a tensor that is never loaded", func(*ptx.Builder, ptx.TensorIn[int8]) {}},
 		{"16 named barriers", func(k *ptx.Builder) { _, _ = k.NewNamedBarriers(8, 32), k.NewNamedBarriers(8, 32) }},
+		{"tables take 65537 bytes", func(k *ptx.Builder) { _, _ = ptx.NewTable(k, make([]int8, 1<<16)), ptx.NewTable(k, []int8{1}) }},
+		{"multicasts to ranks 0b101, beyond its cluster", func(k *ptx.Builder, in ptx.TensorIn[int8], i ptx.Int) {
+			k.SetCluster(2)
+			in.Multicast(0b101, ptx.NewShared[int8](k, 16), i, k.NewMBarriers(1).At(i), ptx.Box{Dims: []int{16}}, i)
+		}},
 		{"needs SetBlock and SetMinBlocks", func(k *ptx.Builder) { k.GrowRegisters(232) }},
 	} {
 		var blamed string

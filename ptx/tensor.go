@@ -47,6 +47,7 @@ type Box struct {
 type TensorIn[T dtype.Number] struct{ tensor[T] }
 
 // TensorOut is an argument that the tensor memory accelerator writes in boxes.
+// It writes whole 16-byte pieces, so a launch refuses rows that end inside one.
 type TensorOut[T dtype.Number] struct{ tensor[T] }
 
 type tensor[T dtype.Number] struct{ global array[T] }
@@ -70,6 +71,7 @@ func (t TensorIn[T]) Multicast(ranks uint16, dst Shared[T], to Int, done MBarrie
 	in := dst.access(ir.OpTensorLoad, t.attr(ranks), to, done.i.use())
 	in.Arrays = append(in.Arrays, done.words.a)
 	t.copyBox(in, dst, box, coords)
+	dst.k.multicast |= ranks
 }
 
 // Store starts to copy a box from src at index from into the tensor, dropping

@@ -93,6 +93,16 @@ func (k *Builder) checkResources() error {
 	if k.setsRegisters && (k.kernel.Block[0] == 0 || k.kernel.MinBlocks == 0) {
 		return errors.New("changing the register count needs SetBlock and SetMinBlocks, which fix the count at entry")
 	}
+	if k.multicast>>max(k.kernel.Cluster, 1) != 0 {
+		return fmt.Errorf("it multicasts to ranks %#b, beyond its cluster; call SetCluster with enough blocks", k.multicast)
+	}
+	tables := 0
+	for _, a := range k.kernel.Arrays {
+		tables += len(a.Data) * a.Elem.Size()
+	}
+	if tables > maxTableBytes {
+		return fmt.Errorf("its tables take %d bytes, and a kernel has %d; pass the data in a buffer", tables, maxTableBytes)
+	}
 	for i, p := range k.kernel.Params {
 		if p.Kind == ir.TensorParam && p.Box == nil {
 			return fmt.Errorf("parameter %d is a tensor that is never loaded or stored, so its box is unknown", i+1)
