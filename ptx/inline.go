@@ -18,7 +18,8 @@ func (x Var[T]) operand() (*ir.Value, *ir.Var) { return nil, x.use() }
 // InlinePTX puts text into the kernel, for instructions that the builder lacks.
 // In it $0, $1, ... stand for the operands' registers. It may write a Var, and
 // only read a Val. Registers and labels that it declares are its own. It is
-// checked only when the device compiles it, and needs [FeatureInlinePTX].
+// checked only when the device compiles it, and needs [FeatureInlinePTX]. An
+// 8-bit operand is the low half of a 16-bit register, whose rest is undefined.
 //
 //	k.InlinePTX("prmt.b32 $0, $1, 0, 0x0123;", swapped, x)
 func (k *Builder) InlinePTX(text string, operands ...Operand) {

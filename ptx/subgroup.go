@@ -10,7 +10,8 @@ const warpSize = 32
 // Lane returns the thread's position in its subgroup, which NVIDIA calls a warp.
 //
 // This and the other subgroup operations need [FeatureSubgroups], and a block
-// of whole subgroups. Every lane must take part in those that exchange values.
+// of whole subgroups. Every lane must take part in those that exchange values,
+// and a shuffle's lane, mask or distance is from 0 to below the subgroup's size.
 func (k *Builder) Lane() Int { return k.builtin(ir.Lane, 0) }
 
 // SubgroupIdx returns the subgroup's position in its block.

@@ -33,7 +33,8 @@ func (x Shared[T]) alignFor(s Swizzle) ir.Swizzle {
 
 // Box is the piece of a tensor that one copy moves. In shared memory it is
 // dense and row-major, and starts at a multiple of 128 bytes or of eight
-// swizzled rows. All the copies of one tensor have the same box.
+// swizzled rows. In the tensor it starts a multiple of 16 bytes along a row.
+// All the copies of one tensor have the same box.
 type Box struct {
 	// Dims has the tensor's rank, outermost first, each at most 256. A row, the
 	// innermost, is a multiple of 16 bytes, and as wide as any swizzle.
@@ -77,6 +78,9 @@ func (t TensorIn[T]) Multicast(ranks uint16, dst Shared[T], to Int, done MBarrie
 // Store starts to copy a box from src at index from into the tensor, dropping
 // what lies outside. One thread calls it, after each thread that wrote the box
 // has called [Builder.FenceAsync] and met it at a barrier.
+//
+// No coordinate is negative. The hardware writes whole 16-byte pieces, so if the
+// tensor's rows end within one, the padding after them is overwritten to its end.
 func (t TensorOut[T]) Store(src Shared[T], from Int, box Box, coords ...Int) {
 	t.copyBox(src.access(ir.OpTensorStore, t.attr(0), from), src, box, coords)
 }
