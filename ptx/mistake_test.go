@@ -100,6 +100,12 @@ func TestScopeMistakes(t *testing.T) {
 			}
 		}},
 		{"Break is outside", func(e env) { e.If(e.yes, e.Break) }},
+		{"EndPrologue is inside an If", func(e env) { e.If(e.yes, e.EndPrologue) }},
+		{"EndPrologue follows the Load", func(e env) {
+			e.in.At(e.n)
+			e.blame(1)
+			e.EndPrologue()
+		}},
 		{"Else does not directly follow", func(e env) {
 			branch := e.If(e.yes, e.Return)
 			e.Barrier()

@@ -15,17 +15,21 @@ type Pos struct{ stack [24]uintptr }
 // In a deferred call it is the position of the panic. Only package ptx calls it.
 func Here() *Pos {
 	p := new(Pos)
-	runtime.Callers(2, p.stack[:])
+	runtime.Callers(1, p.stack[:])
 	return p
 }
 
 // String returns "file:line" for the innermost call outside the builder.
 func (p *Pos) String() string {
 	if p != nil {
+		// The first two frames are in this package and in ptx. They are known by
+		// their folders, as a closure made in an inlined function is named after the caller.
 		frames := runtime.CallersFrames(p.stack[:])
-		f, more := frames.Next()
-		for builder := path.Dir(f.File) + "/"; more; {
-			if f, more = frames.Next(); f.File != "" && !inBuilder(f, builder) {
+		here, _ := frames.Next()
+		builder, more := frames.Next()
+		for more {
+			var f runtime.Frame
+			if f, more = frames.Next(); !inRuntime(f) && !beside(f, here) && !beside(f, builder) {
 				return fmt.Sprintf("%s:%d", f.File, f.Line)
 			}
 		}
@@ -33,18 +37,13 @@ func (p *Pos) String() string {
 	return "unknown position"
 }
 
-// inBuilder knows the builder by its folder, since a closure that is made in an
-// inlined function is named after the caller.
-func inBuilder(f runtime.Frame, folder string) bool {
-	if strings.HasSuffix(f.File, "_test.go") {
-		return false
-	}
-	for _, prefix := range []string{"runtime.", "reflect.", "github.com/oxicuda-go/oxicuda/internal/"} {
-		if strings.HasPrefix(f.Function, prefix) {
-			return true
-		}
-	}
-	return strings.HasPrefix(f.File, folder)
+func inRuntime(f runtime.Frame) bool {
+	return f.File == "" || strings.HasPrefix(f.Function, "runtime.") || strings.HasPrefix(f.Function, "reflect.")
+}
+
+// beside reports whether f is in other's folder or below it, and not in a test.
+func beside(f, other runtime.Frame) bool {
+	return strings.HasPrefix(f.File, path.Dir(other.File)+"/") && !strings.HasSuffix(f.File, "_test.go")
 }
 
 // Error is a mistake in a kernel.
