@@ -139,13 +139,14 @@ func floatKernel[T dtype.Float](name string) *ptx.Kernel {
 	return ptx.Define(name, func(k *ptx.Builder, x ptx.Val[T], buf ptx.InOut[T]) {
 		numberOperations(k, x, buf, ptx.DynamicShared[T](k))
 		for _, y := range registerAndConstant(k, x) {
-			keep(k, ptx.FMA(y, x, y), ptx.Sqrt(y), ptx.Floor(y), ptx.Ceil(y), ptx.Trunc(y), ptx.RoundToEven(y))
+			keep(k, ptx.Const(k, dtype.From[T](1)).Div(y), ptx.FMA(y, x, y), ptx.Sqrt(y), ptx.Floor(y), ptx.Ceil(y), ptx.Trunc(y), ptx.RoundToEven(y))
 		}
 	})
 }
 
 func threadOperations(k *ptx.Builder, x ptx.Val[float32], yes ptx.Bool, n ptx.Int) {
 	k.Comment("a comment")
+	k.EndPrologue()
 	for _, y := range registerAndConstant(k, x) {
 		keep(k, ptx.FastExp2(y), ptx.FastLog2(y), ptx.FastSin(y), ptx.FastCos(y), ptx.FastTanh(y), ptx.FastRecip(y), ptx.FastRsqrt(y))
 		keep(k, ptx.Bitcast[int32](y))
@@ -197,6 +198,7 @@ func hopperOperations(k *ptx.Builder, in1, in3, in5 ptx.TensorIn[uint16], out2, 
 	k.SetCluster(2)
 	shared, done := ptx.NewShared[uint16](k, 4096), k.NewMBarriers(4).At(i.AddC(1))
 	done.Init(1<<20 - 1)
+	k.PublishMBarriers()
 	k.ClusterBarrier()
 	for _, n := range registerAndConstant(k, i) {
 		done.Arrive()
