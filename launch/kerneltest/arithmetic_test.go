@@ -51,7 +51,7 @@ func testOperations[T dtype.Number](t *testing.T, columns []column[T]) {
 			for i, x := range constants {
 				fixed = append(fixed, c.withConstants(map[int]T{1: x}), c.withConstants(map[int]T{0: x, 1: constants[(i+3)%len(constants)]}))
 			}
-			fixed = append(fixed, c.withConstants(map[int]T{0: constants[2]}))
+			fixed = append(fixed, c.withConstants(map[int]T{0: constants[1]}))
 		}
 		checkColumns(d, fixed, singles(edges))
 	})
@@ -183,6 +183,30 @@ func floatColumns[T dtype.Float]() []column[T] {
 		partial("IsNaN", func(k *ptx.Builder, x [3]val) ptx.Val[int32] { return asInt32(k, ptx.IsNaN(x[0])) },
 			func(x [3]T) (int32, bool) { return b2i(notANumber(x[0])), true }),
 	)
+}
+
+// Division by a constant may become other instructions.
+func TestDivisors(t *testing.T) {
+	testDivisors[int8](t)
+	testDivisors[uint16](t)
+	testDivisors[int32](t)
+	testDivisors[uint32](t)
+	testDivisors[int64](t)
+	testDivisors[uint64](t)
+}
+
+func testDivisors[T dtype.Integer](t *testing.T) {
+	onDevice(t).sub(nameOf[T](), func(d device) {
+		var fixed []column[T]
+		for _, c := range integerColumns[T]() {
+			for _, divisor := range append(edgeValues[T](), 5, 6, 10, 125) {
+				if c.name == "Div" || c.name == "Rem" {
+					fixed = append(fixed, c.withConstants(map[int]T{1: divisor}))
+				}
+			}
+		}
+		checkColumns(d, fixed, singles(append(edgeValues[T](), randomValues[T](26, d.size(100, 1<<13))...)))
+	})
 }
 
 func TestConditions(t *testing.T) {

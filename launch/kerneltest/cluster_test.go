@@ -51,7 +51,7 @@ func TestMulticast(t *testing.T) {
 				ready.Init(2)
 				full.Init(1)
 			})
-			k.ClusterBarrier()
+			k.PublishMBarriers()
 			k.If(leader.And(k.ClusterRank().EqC(0)), func() {
 				ready.Wait(k.Int(0))
 				in.Multicast(0b1010, shared, k.Int(0), full, ptx.Box{Dims: []int{4, 32}}, block, k.Int(0))

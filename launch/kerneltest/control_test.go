@@ -159,6 +159,23 @@ func TestWideIndices(t *testing.T) {
 	})
 }
 
+// Each launch may start before the last has ended, and must still see all that it wrote.
+func TestEndPrologue(t *testing.T) {
+	d := onDevice(t)
+	n, launches := d.size(512, 1<<20), d.size(4, 200)
+	from, to := inOut(d, tabulate(n, func(i int) int32 { return int32(i) })), output[int32](d, n)
+	reverse := ptx.Define("reverse", func(k *ptx.Builder, from ptx.In[int32], to ptx.Out[int32]) {
+		i := k.GlobalIdx().X
+		k.EndPrologue()
+		to.Set(i, from.At(from.Len().SubC(1).Sub(i)).AddC(1))
+	})
+	for range launches {
+		require.NoError(t, launch.Run(d.stream, reverse, launch.For(n), from, to))
+		from, to = to, from
+	}
+	expect(d, from, func(i int) int32 { return int32(i + launches) })
+}
+
 func TestInlinePTX(t *testing.T) {
 	bothWidths(t, "registers and labels", func(d device) {
 		perThread(d, func(k *ptx.Builder, i ptx.Int) ptx.Int {

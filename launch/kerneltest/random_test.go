@@ -14,7 +14,7 @@ import (
 // generated as pairs of closures: one builds a piece, and one evaluates it in Go.
 func TestRandomKernels(t *testing.T) {
 	const threads = 32
-	for seed := range uint64(onDevice(t).size(200, 300)) {
+	for seed := range uint64(onDevice(t).size(100, 300)) {
 		g := generator{Rand: rand.New(rand.NewPCG(seed, 1))}
 		program := g.block(3, 12)
 		data := gputest.Random[int32](seed, inputLen)
