@@ -79,8 +79,8 @@ func (t TensorIn[T]) Multicast(ranks uint16, dst Shared[T], to Int, done MBarrie
 // what lies outside. One thread calls it, after each thread that wrote the box
 // has called [Builder.FenceAsync] and met it at a barrier.
 //
-// No coordinate is negative. The hardware writes whole 16-byte pieces, so if the
-// tensor's rows end within one, the padding after them is overwritten to its end.
+// No coordinate is negative. The hardware writes whole 16-byte pieces, so a
+// launch refuses a tensor whose rows end within one.
 func (t TensorOut[T]) Store(src Shared[T], from Int, box Box, coords ...Int) {
 	t.copyBox(src.access(ir.OpTensorStore, t.attr(0), from), src, box, coords)
 }
