@@ -145,7 +145,7 @@ func check[A, B, C dtype.Float](t *testing.T, s *driver.Stream, f fixture, run r
 // tolerance allows one rounding to C, and a unit in the last place of 1 for each addition.
 func tolerance[A, B, C dtype.Float](f fixture) gputest.Tolerance {
 	sum := min(0x1p-23, lastPlace[A](), lastPlace[B](), lastPlace[C]())
-	return gputest.Tolerance{Abs: float64(f.k+2)*sum*math.Max(1, math.Abs(f.alpha)), Rel: lastPlace[C]() / 2}
+	return gputest.Tolerance{Abs: float64(f.k+2) * sum * math.Max(1, math.Abs(f.alpha)), Rel: lastPlace[C]() / 2}
 }
 
 // lastPlace returns the distance from 1 to the next value of T.

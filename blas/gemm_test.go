@@ -178,3 +178,37 @@ func TestWarmProductAllocatesNothing(t *testing.T) {
 	})
 	assert.Zero(t, allocations)
 }
+
+// TestChainOfProducts feeds each result to the next product with no wait between
+// them, so a kernel that starts early must still see the last one's writes.
+func TestChainOfProducts(t *testing.T) {
+	t.Parallel()
+	s, n, links := gputest.Stream(t), 1024, 500
+	if gputest.Small(s) {
+		n, links = 72, 4
+	}
+	shift := make([]bf16, n*n) // moves each column one to the right
+	for i := range n {
+		shift[i*n+(i+1)%n] = dtype.NewBFloat16(1)
+	}
+	start := gputest.Random[bf16](1, n*n)
+	from, to, by := gputest.InOut(t, s, start), gputest.Output[bf16](t, s, n*n), gputest.Input(t, s, shift)
+	for range links {
+		require.NoError(t, blas.MatMul(s, blas.NewMatrix(n, n, from), blas.NewMatrix(n, n, by), blas.NewMatrix(n, n, to)))
+		from, to = to, from
+	}
+	want := make([]float64, n*n)
+	for i, x := range start {
+		want[i/n*n+(i+links)%n] = x.Float64()
+	}
+	gputest.Check(t, s, from, want, exactly)
+}
+
+// TMA writes whole 16-byte pieces, so it may store only rows that end on one.
+func TestRowsThatEndInsideAPiece(t *testing.T) {
+	t.Parallel()
+	s := gputest.Stream(t)
+	for _, n := range []int{71, 72, 73} {
+		check(t, s, fixture{m: 70, n: n, k: 64, a: rowMajor, b: colMajor, c: rowMajor, alpha: 1}, public[bf16, bf16, bf16])
+	}
+}

@@ -34,14 +34,15 @@ func configs[T, C dtype.Float](s *driver.Stream) []gemm.Config {
 }
 
 // ragged returns sizes that end just inside a tile, and wrap the ring of stages.
+// A row is whole 16-byte pieces, so that TMA can store it.
 func ragged(s *driver.Stream, c gemm.Config) (m, n, k int) {
 	if !gputest.Small(s) { // more tiles than any GPU runs at once
-		return 17*c.TileM + 9, 9*c.TileN + 13, 64*c.Stages + 135
+		return 17*c.TileM + 9, 9*c.TileN + 24, 64*c.Stages + 135
 	}
 	if c.Family == gemm.Portable {
 		return c.TileM + 9, c.TileN + 13, 37
 	}
-	return 2*c.TileM + 9, c.TileN + 13, 64*c.Stages + 7
+	return 2*c.TileM + 9, c.TileN + 24, 64*c.Stages + 7
 }
 
 // TestEveryConfig forces each tile. On the emulator each gets one transposition
@@ -53,7 +54,7 @@ func TestEveryConfig(t *testing.T) {
 	outputs := []struct {
 		c    layout
 		beta float64
-	}{{rowMajor, 0}, {rowMajor, -0.5}, {layout{offset: 1}, 0}}
+	}{{rowMajor, 0}, {rowMajor, -0.5}, {layout{unit: 1, offset: 1}, 0}}
 	for i, config := range configs[bf16, bf16](s) {
 		t.Run(config.String(), func(t *testing.T) {
 			t.Parallel()
@@ -93,12 +94,12 @@ func everyFamily[T, C dtype.Float](t *testing.T, a, b layout) {
 			t.Parallel()
 			s := gputest.Stream(t)
 			requireTypes[T](t, s)
-			f := fixture{m: config.TileM + 3, n: 77, k: 70, a: a, b: b, c: rowMajor, alpha: 1}
+			f := fixture{m: config.TileM + 3, n: 72, k: 70, a: a, b: b, c: rowMajor, alpha: 1}
 			if !gputest.Small(s) {
 				f.m, f.n, f.k = ragged(s, config)
 			}
 			check(t, s, f, forced[T, T, C](config))
-			f.beta = 1
+			f.n, f.beta = f.n+5, 1
 			check(t, s, f, forced[T, T, C](config))
 		})
 	}

@@ -33,7 +33,7 @@ func warmLaunches(t testing.TB) []warmLaunch {
 			return launch.Run(s, scalars, launch.Grid(i, 2).Block(8, 8), i, int64(i), dtype.Float16FromBits(uint16(i)), float64(i))
 		}},
 		{"tensors", func(i int) error {
-			dims := []int{8, 1 + i%16}
+			dims := []int{8, 4 + i%4*4}
 			return launch.Run(s, copyBoxes, one, launch.Tensor(x, dims, []int{16, 1}), launch.Tensor(y.Slice(4, 400), dims, []int{32, 1}))
 		}},
 		{"foreign", func(i int) error { return launch.Call(s, f, launch.For(i), x, float32(i)) }},

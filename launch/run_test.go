@@ -177,6 +177,8 @@ func TestTensors(t *testing.T) {
 	} {
 		assertRefused(t, launch.Run(s, copyBoxes, one, arg, good), driver.ErrInvalid, text)
 	}
+	ragged := launch.Tensor(x, []int{8, 7}, []int{8, 1})
+	assertRefused(t, launch.Run(s, copyBoxes, one, good, ragged), driver.ErrInvalid, "rows have 7 elements")
 	tall := launch.Tensor(x, []int{1<<32 + 1, 16}, []int{0, 1})
 	assertRefused(t, launch.Run(s, copyBoxes, one, tall, good), driver.ErrLimit, "2³²")
 }

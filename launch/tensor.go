@@ -20,7 +20,7 @@ type TensorArg struct {
 
 // The tensor memory accelerator's rules.
 const (
-	tensorAlign     = 16 // bytes, of the outer strides
+	tensorAlign     = 16 // bytes, of the outer strides and of the rows that are written
 	maxTensorDim    = 1 << 32
 	tensorStrideEnd = 1 << 40 // bytes
 )
@@ -31,8 +31,8 @@ const (
 //
 // The launch that gets it checks that it has the rank of the kernel's boxes, at
 // most five; that each dimension is from 1 to 2³²; that the last stride is one;
-// that the other strides and the first element are multiples of 16 bytes; and
-// that the buffer holds it all.
+// that the other strides, the first element and the rows of an output are
+// multiples of 16 bytes; and that the buffer holds it all.
 func Tensor[T any](buf memory.Buffer[T], dims, strides []int) TensorArg {
 	t := TensorArg{view: *viewIn(buf), buffer: typeWord(buf), strides: len(strides)}
 	t.shape.Rank = len(dims)
@@ -65,6 +65,10 @@ func (b *binder) tensor(to *hal.Arg, p *ir.Param, arg any) error {
 	size, err := t.size(elements[p.Type].shift)
 	if err != nil {
 		return err
+	}
+	if row := t.shape.Dims[t.shape.Rank-1]; p.Access&ir.Write != 0 && row*p.Type.Size()%tensorAlign != 0 {
+		return invalid("the tensor's rows have %d elements, and the hardware would write on to the next multiple of %d; pad them, or store from threads",
+			row, tensorAlign/p.Type.Size())
 	}
 	to.Shape = t.shape
 	b.count(slices.Max(t.shape.Dims[:]))

@@ -85,11 +85,13 @@ func TestTensorCopies(t *testing.T) {
 			image, tensor, text, err := c.run(t)
 			require.NoError(t, err)
 			wantImage, wantTensor := make([]uint32, len(image)), slices.Repeat([]uint32{1 << 31}, len(tensor))
+			// A store's rows end on a 16-byte boundary, even past the tensor's edge.
+			stored := boxCase{dims: append([]int{(c.dims[0] + 3) &^ 3}, c.dims[1:]...), box: c.box}
 			for i := range image {
 				from, inside := c.index(c.from, i)
 				x := uint32(choose(inside, from+1, 0))
 				wantImage[swizzle(4*i, c.swizzle)/4] = x
-				if to, inside := c.index(c.to, i); inside {
+				if to, inside := stored.index(c.to, i); inside {
 					wantTensor[to] = x
 				}
 			}

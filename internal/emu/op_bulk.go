@@ -202,6 +202,9 @@ func (w *warp) clipBox(lane int, m *tensorMap, origin [maxRank]int64, write bool
 	}
 	x := &box{size: rows * row, align: 128, swizzle: int(m.Swizzle)}
 	first, end := max(origin[0], 0), min(origin[0]+int64(m.Box[0]), int64(m.Dims[0]))
+	if write { // an H100 clips a store's rows only between 16-byte pieces
+		end = (end*elem + 15) &^ 15 / elem
+	}
 	for r := range rows {
 		addr, inside, rest := m.Addr+uint64(first*elem), first < end, r
 		for i := 1; i < int(m.Rank); i++ {

@@ -75,7 +75,7 @@ func (p Product[A, B, C]) variant(config Config) variant {
 	switch {
 	case p.Beta != 0:
 		return newVariant(config, p.form(), update)
-	case config.Family == Hopper && p.C.Aligned():
+	case config.Family == Hopper && p.C.Aligned() && p.C.PaddedLength() == p.C.Cols:
 		return newVariant(config, p.form(), byTMA)
 	}
 	return newVariant(config, p.form(), overwrite)

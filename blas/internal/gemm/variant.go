@@ -65,7 +65,7 @@ type output int
 const (
 	overwrite output = iota // from registers
 	update                  // from registers, adding a multiple of what was there
-	byTMA                   // through shared memory, which needs aligned rows
+	byTMA                   // through shared memory, which needs rows that start and end on 16-byte boundaries
 )
 
 // variant is everything that is compiled into a product's kernel.

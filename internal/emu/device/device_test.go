@@ -54,7 +54,7 @@ func TestViewsCarryAccess(t *testing.T) {
 	args := haltest.AddLaunch(hal.Span{Memory: m, Size: 128}, hal.Span{Memory: m, Offset: 256, Size: 64}, hal.Span{}, 0).Args
 	assert.Equal(t, []emu.View{{Addr: 4096, Size: 128, Writable: true}, {Addr: 4352, Size: 64}},
 		(&program{params: haltest.Add().Params}).views(args))
-	assert.Equal(t, []emu.View{{Addr: 4096, Size: 512, Writable: true}}, new(program).views(args[2:]))
+	assert.Equal(t, []emu.View{{Addr: 0x1100, Size: 64, Writable: true}}, new(program).views(args[2:]))
 	assert.NotNil(t, new(program).views(nil))
 }
 

@@ -113,19 +113,13 @@ func (p *program) validate(mem *emu.Memory, run emu.Launch) error {
 	return nil
 }
 
-// views returns all that the kernel may touch: its arguments' spans, or for a
-// foreign kernel, which states no bounds, their whole allocations.
+// views returns all that the kernel may touch: its arguments' spans. A foreign
+// kernel declares no access, so it may write any of them.
 func (p *program) views(args []hal.Arg) []emu.View {
 	views := make([]emu.View, 0, len(args)) // never nil, which would allow everything
 	for i := range args {
-		span := args[i].Span
-		m, ok := span.Memory.(*memory)
-		switch {
-		case !ok:
-		case p.params == nil:
-			views = append(views, emu.View{Addr: m.addr, Size: m.size, Writable: true})
-		case span.Size > 0:
-			views = append(views, emu.View{Addr: address(span), Size: span.Size, Writable: p.params[i].Access&ir.Write != 0})
+		if span := args[i].Span; span.Size > 0 {
+			views = append(views, emu.View{Addr: address(span), Size: span.Size, Writable: p.params == nil || p.params[i].Access&ir.Write != 0})
 		}
 	}
 	return views
