@@ -1,6 +1,7 @@
 package nvptx
 
 import (
+	"math"
 	"strings"
 
 	"github.com/oxicuda-go/oxicuda/internal/ir"
@@ -55,6 +56,10 @@ func (p *printer) arithmetic(in *ir.Instr) bool {
 		p.choose(in)
 		return true
 	}
+	if in.Op == ir.OpDiv && isOne(in.Args[0]) { // the same bits, in fewer instructions
+		p.result(in, "rcp.rn."+valueType(in.Args[1].Type), p.operand(in.Args[1]))
+		return true
+	}
 	row, ok := opcodes[in.Op]
 	if !ok {
 		return false
@@ -72,10 +77,17 @@ func (p *printer) arithmetic(in *ir.Instr) bool {
 	return true
 }
 
+func isOne(v *ir.Value) bool {
+	bits, _ := v.Const()
+	return v.Type == ir.F32 && bits == uint64(math.Float32bits(1)) || v.Type == ir.F64 && bits == math.Float64bits(1)
+}
+
 func (p *printer) choose(in *ir.Instr) {
 	cond, yes, no := p.reg(in.Args[0]), p.operand(in.Args[1]), p.operand(in.Args[2])
 	if t := in.Results[0].Type; t != ir.Bool {
-		p.result(in, "selp."+moveType(t), yes, no, cond)
+		// As bits: given selp.f32 between -0 and a whole number, ptxas 13.0 chooses
+		// between integers and converts, which loses the sign.
+		p.result(in, "selp."+bitsType(t), yes, no, cond)
 		return
 	}
 	// There is no selp for predicates: no ^ (cond & (yes ^ no)).

@@ -18,12 +18,13 @@ func Lower(k *ir.Kernel, v ir.Variant, target ...Pass) (*ir.Kernel, error) {
 	if v.Unaligned {
 		splitVectors(k)
 	}
-	for _, p := range target {
-		p(k)
-	}
 	forwardVars(k)
 	simplify(k) // before the width is fixed: only Index is known not to overflow
 	fixIndexWidth(k, v.Wide || k.Wide)
+	for _, p := range target {
+		p(k)
+	}
+	simplify(k)
 	shareValues(k)
 	removeDead(k)
 	if err := ir.Verify(k); err != nil {

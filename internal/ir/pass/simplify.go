@@ -29,7 +29,7 @@ func (s simplifier) value(e *ir.Emitter, in *ir.Instr) *ir.Value {
 	t := in.Results[0].Type
 	switch {
 	case in.Op == ir.OpBuiltin:
-		return s.builtin(e, ir.AttrOf[ir.Builtin](in))
+		return s.builtin(e, t, ir.AttrOf[ir.Builtin](in))
 	case in.Op == ir.OpSelect:
 		if c, ok := in.Args[0].Const(); ok {
 			return in.Args[2-c]
@@ -45,12 +45,12 @@ func (s simplifier) value(e *ir.Emitter, in *ir.Instr) *ir.Value {
 }
 
 // builtin folds the coordinates that a fixed block size settles.
-func (s simplifier) builtin(e *ir.Emitter, b ir.Builtin) *ir.Value {
+func (s simplifier) builtin(e *ir.Emitter, t ir.Type, b ir.Builtin) *ir.Value {
 	switch size := s.kernel.Block[b.Dim]; {
 	case b.Kind == ir.BlockDim && size > 0:
-		return e.Const(ir.Index, uint64(size))
+		return e.Const(t, uint64(size))
 	case b.Kind == ir.ThreadIdx && size == 1:
-		return e.Const(ir.Index, 0)
+		return e.Const(t, 0)
 	}
 	return nil
 }

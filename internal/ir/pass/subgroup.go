@@ -1,6 +1,10 @@
 package pass
 
-import "github.com/oxicuda-go/oxicuda/internal/ir"
+import (
+	"math/bits"
+
+	"github.com/oxicuda-go/oxicuda/internal/ir"
+)
 
 // FixedSubgroups returns a pass for targets whose subgroups are runs of size
 // consecutive threads. It computes the subgroup's size and index, and turns
@@ -10,9 +14,9 @@ func FixedSubgroups(size uint64) Pass {
 		rewrite(k, func(e *ir.Emitter, in *ir.Instr) []*ir.Value {
 			switch in.Attr {
 			case ir.Builtin{Kind: ir.SubgroupSize}:
-				return one(e.Const(ir.Index, size))
+				return one(e.Const(k.Index, size))
 			case ir.Builtin{Kind: ir.SubgroupIdx}:
-				return one(e.Imm(ir.OpDiv, linearThread(e), size))
+				return one(e.Imm(ir.OpShr, linearThread(e, k.Index), uint64(bits.TrailingZeros64(size))))
 			}
 			if in.Op != ir.OpSubgroupReduce {
 				return nil
@@ -27,10 +31,10 @@ func FixedSubgroups(size uint64) Pass {
 	}
 }
 
-func linearThread(e *ir.Emitter) *ir.Value {
-	i := e.Builtin(ir.Index, ir.ThreadIdx, 2)
+func linearThread(e *ir.Emitter, index ir.Type) *ir.Value {
+	i := e.Builtin(index, ir.ThreadIdx, 2)
 	for dim := 1; dim >= 0; dim-- {
-		i = e.Arith(ir.OpAdd, e.Arith(ir.OpMul, i, e.Builtin(ir.Index, ir.BlockDim, dim)), e.Builtin(ir.Index, ir.ThreadIdx, dim))
+		i = e.Arith(ir.OpAdd, e.Arith(ir.OpMul, i, e.Builtin(index, ir.BlockDim, dim)), e.Builtin(index, ir.ThreadIdx, dim))
 	}
 	return i
 }
