@@ -18,6 +18,10 @@ func (k *Builder) ClusterRank() Int { return k.builtin(ir.ClusterRank, 0) }
 // ClusterBarrier is [Builder.Barrier] for all the threads of a cluster.
 func (k *Builder) ClusterBarrier() { k.do(ir.OpClusterSync, nil) }
 
+// PublishMBarriers is a cheaper [Builder.ClusterBarrier], after which the other
+// blocks see this one's initialised barriers, but not its other writes.
+func (k *Builder) PublishMBarriers() { k.do(ir.OpClusterMeet, nil) }
+
 // RemoteAt reads element i of this array in the block of the given rank. That
 // block must have started and not ended, which cluster barriers can ensure.
 func (x Shared[T]) RemoteAt(rank, i Int) Val[T] {

@@ -68,6 +68,7 @@ const (
 	OpAtomic // Atomic
 	OpFence  // orders this thread's accesses, as the whole device sees them
 	OpBarrier
+	OpEndPrologue // what precedes it may run before the previous kernel has ended
 
 	OpShuffle // Shuffle
 	OpAny
@@ -91,6 +92,7 @@ const (
 	OpMbarArriveRemote // at the block of a given rank
 	OpMbarWait         // for the phase of a given parity to end
 	OpClusterSync
+	OpClusterMeet // orders nothing but the initialisation of mbarriers
 	OpLoadRemote  // from the block of a given rank
 	OpStoreRemote // rank, value
 
@@ -221,6 +223,8 @@ var ops = [numOps]opInfo{
 	OpFence:   effect("Fence", ":", 0),
 	OpBarrier: effect("Barrier", ":", 0),
 
+	OpEndPrologue: effect("EndPrologue", ":", 0),
+
 	OpShuffle:         {"Shuffle", "Tu:T", numbers, false, FeatSubgroups},
 	OpAny:             effect("Any", "b:b", FeatSubgroups),
 	OpAll:             effect("All", "b:b", FeatSubgroups),
@@ -243,6 +247,7 @@ var ops = [numOps]opInfo{
 	OpMbarArriveRemote: effect("MBarrier.ArriveAt", "iu:", FeatBarriers|FeatClusters),
 	OpMbarWait:         effect("MBarrier.Wait", "iu:", FeatBarriers),
 	OpClusterSync:      effect("ClusterBarrier", ":", FeatClusters),
+	OpClusterMeet:      effect("PublishMBarriers", ":", FeatClusters),
 	OpLoadRemote:       effect("RemoteAt", "iu:e", FeatClusters),
 	OpStoreRemote:      effect("RemoteSet", "iue:", FeatClusters),
 

@@ -19,6 +19,7 @@ func (p *printer) module() *Program {
 	outer, inner := p.placeArrays(prog)
 	p.block(k.Body)
 	p.emit("ret")
+	prog.Overlaps = p.overlaps
 
 	var out strings.Builder
 	fmt.Fprintf(&out, "// %s\n.version %d.%d\n.target %s\n.address_size 64\n\n", comment(k.Name), p.arch.ISA/10, p.arch.ISA%10, p.arch.Name)

@@ -21,9 +21,10 @@ type printer struct {
 	bases   map[*ir.Array]string // the array's address, or its tensor map's
 	lengths map[*ir.Array]string
 
-	scopes []map[memoKey]string // what each enclosing block has computed on demand
-	labels int
-	exits  []string // the label after each enclosing loop
+	scopes   []map[memoKey]string // what each enclosing block has computed on demand
+	labels   int
+	overlaps bool     // see Program.Overlaps
+	exits    []string // the label after each enclosing loop
 }
 
 func newPrinter(k *ir.Kernel, arch Arch) *printer {

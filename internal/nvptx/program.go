@@ -17,6 +17,9 @@ type Program struct {
 	// DynamicShared is the dynamic shared memory that the kernel's own arrays
 	// need, in bytes. A launch asks for this plus the size of its dynamic array.
 	DynamicShared int
+	// Overlaps is set if the kernel waits for the one before it by itself, and so
+	// may be launched with programmatic stream serialisation.
+	Overlaps bool
 }
 
 // Param is one parameter of the printed entry. A buffer becomes two.
@@ -46,6 +49,7 @@ func Print(k *ir.Kernel, v ir.Variant, arch Arch) (*Program, error) {
 	}
 	k, err := pass.Lower(k, v,
 		pass.WidenArithmetic,
+		pass.DivideByConstants,
 		pass.FixedSubgroups(warpSize),
 		pass.SoftConversions(arch.softFloats()...),
 	)

@@ -34,6 +34,14 @@ func (p *printer) threads(in *ir.Instr) bool {
 	case ir.OpClusterSync:
 		p.emit("barrier.cluster.arrive")
 		p.emit("barrier.cluster.wait")
+	case ir.OpClusterMeet:
+		p.emit("barrier.cluster.arrive.relaxed")
+		p.emit("barrier.cluster.wait")
+	case ir.OpEndPrologue:
+		if p.overlaps = p.arch.SM >= 90; p.overlaps {
+			p.emit("griddepcontrol.wait")
+			p.emit("griddepcontrol.launch_dependents")
+		}
 	default:
 		return false
 	}

@@ -32,7 +32,7 @@ func NewPipeline(k *ptx.Builder, stages, consumerWarps, cluster int) *Pipeline {
 		}
 	})
 	if cluster > 1 {
-		k.ClusterBarrier()
+		k.PublishMBarriers()
 	} else {
 		k.Barrier()
 	}

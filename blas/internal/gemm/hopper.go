@@ -57,6 +57,7 @@ func hopperBody[T ptx.Factor, C dtype.Float](k *ptx.Builder, v variant, a, b ptx
 	as, bs := rings[T](k, v)
 	pipe := tile.NewPipeline(k, v.Stages, v.consumers()*warpgroupWarps, v.Cluster)
 	group, steps := tile.Warpgroup(k), tile.Count(depth, stepDepth)
+	k.EndPrologue()
 
 	// Three warpgroups start with 168 registers a thread, too few for a wide tile's sums.
 	rebalance := v.consumers() == 2 && v.TileN > 128

@@ -202,6 +202,11 @@ func (d *Driver) LaunchKernel(f Function, grid, block *[3]int, shared int, s Str
 		c.Int(shared), c.Int(s), c.Ptr(unsafe.SliceData(params)), c.Int(0))
 }
 
+// LaunchKernelEx is cuLaunchKernelEx, from CUDA 11.6.
+func (d *Driver) LaunchKernelEx(config *LaunchConfig, f Function, params []unsafe.Pointer) Result {
+	return d.launchKernelEx.call(c.Ptr(config), c.Int(f), c.Ptr(unsafe.SliceData(params)), c.Int(0))
+}
+
 // LaunchHostFunc is cuLaunchHostFunc.
 func (d *Driver) LaunchHostFunc(s Stream, f c.Func, arg uintptr) Result {
 	return d.launchHostFunc.call(c.Int(s), c.Int(f), c.Int(arg))

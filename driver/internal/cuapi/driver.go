@@ -27,7 +27,8 @@ type Driver struct {
 	eventElapsedTime                                     entry
 	moduleLoadDataEx, moduleUnload, moduleGetFunction    entry
 	funcGetAttribute, funcSetAttribute, funcGetParamInfo entry
-	launchKernel, launchHostFunc, tensorMapEncodeTiled   entry
+	launchKernel, launchKernelEx, launchHostFunc         entry
+	tensorMapEncodeTiled                                 entry
 }
 
 // entry is an entry point, or zero if the driver lacks it.
@@ -85,6 +86,7 @@ func (d *Driver) symbols() []symbol {
 		{&d.funcSetAttribute, "cuFuncSetAttribute", 0},
 		{&d.funcGetParamInfo, "cuFuncGetParamInfo", 12040},
 		{&d.launchKernel, "cuLaunchKernel", 0},
+		{&d.launchKernelEx, "cuLaunchKernelEx", 11060},
 		{&d.launchHostFunc, "cuLaunchHostFunc", 0},
 		{&d.tensorMapEncodeTiled, "cuTensorMapEncodeTiled", 12000},
 	}

@@ -61,6 +61,15 @@ var facts = map[string]any{
 	"CU_TENSOR_MAP_INTERLEAVE_NONE":      InterleaveNone,
 	"CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE":  OOBFillNone,
 
+	"CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION": LaunchProgrammaticStreamSerialization,
+
+	"sizeof(CUlaunchAttribute)":                          unsafe.Sizeof(LaunchAttribute{}),
+	"__builtin_offsetof(CUlaunchAttribute, value)":       unsafe.Offsetof(LaunchAttribute{}.Value),
+	"sizeof(CUlaunchConfig)":                             unsafe.Sizeof(LaunchConfig{}),
+	"__builtin_offsetof(CUlaunchConfig, sharedMemBytes)": unsafe.Offsetof(LaunchConfig{}.Shared),
+	"__builtin_offsetof(CUlaunchConfig, hStream)":        unsafe.Offsetof(LaunchConfig{}.Stream),
+	"__builtin_offsetof(CUlaunchConfig, numAttrs)":       unsafe.Offsetof(LaunchConfig{}.Count),
+
 	"sizeof(CUtensorMap)":   unsafe.Sizeof(TensorMap{}),
 	"_Alignof(CUtensorMap)": TensorMapAlign,
 	"sizeof(CUresult)":      unsafe.Sizeof(Success),

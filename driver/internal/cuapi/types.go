@@ -164,3 +164,26 @@ type TiledTensor struct {
 	L2Promotion    TensorL2Promotion
 	OOBFill        TensorOOBFill
 }
+
+// LaunchConfig is CUlaunchConfig.
+type LaunchConfig struct {
+	Grid, Block [3]uint32
+	Shared      uint32
+	Stream      Stream
+	Attributes  *LaunchAttribute // not in Go's heap, since C follows it
+	Count       uint32
+}
+
+// LaunchAttribute is CUlaunchAttribute.
+type LaunchAttribute struct {
+	ID    LaunchAttributeID
+	_     [0]uint64 // the union holds pointers
+	Value [16]uint32
+}
+
+// LaunchAttributeID is CUlaunchAttributeID.
+type LaunchAttributeID int32
+
+// LaunchProgrammaticStreamSerialization, set to 1, lets a kernel start before
+// the one before it has ended.
+const LaunchProgrammaticStreamSerialization LaunchAttributeID = 6

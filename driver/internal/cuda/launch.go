@@ -23,6 +23,7 @@ type program struct {
 	layout   []nvptx.Param
 	params   []*ir.Param // nil for a foreign kernel
 
+	overlaps     bool // see nvptx.Program
 	staticShared int
 	ownShared    int         // dynamic shared memory that the kernel's fixed arrays take
 	optedIn      atomic.Bool // it may have more than defaultShared
@@ -53,6 +54,7 @@ type frame struct {
 	pointers []unsafe.Pointer // to each parameter's word or tensor map
 	words    []uint64         // little-endian, so a narrow parameter reads the low bytes
 	tensors  []*tensorMap     // nil for other parameters
+	config   cuapi.LaunchConfig
 }
 
 func (p *program) takeFrame() *frame {
@@ -74,6 +76,17 @@ func (p *program) takeFrame() *frame {
 		f.pointers = append(f.pointers, at)
 	}
 	return f
+}
+
+var mayOverlap = cuapi.LaunchAttribute{ID: cuapi.LaunchProgrammaticStreamSerialization, Value: [16]uint32{1}}
+
+// overlapped configures a launch that may start before the previous kernel has ended.
+func (f *frame) overlapped(l *hal.Launch, shared int, s cuapi.Stream) *cuapi.LaunchConfig {
+	f.config = cuapi.LaunchConfig{Shared: uint32(shared), Stream: s, Attributes: &mayOverlap, Count: 1}
+	for i := range l.Grid {
+		f.config.Grid[i], f.config.Block[i] = uint32(l.Grid[i]), uint32(l.Block[i])
+	}
+	return &f.config
 }
 
 func (p *program) putFrame(f *frame) {
@@ -99,6 +112,9 @@ func (q *queue) Launch(prog hal.Program, l *hal.Launch) error {
 		return err
 	}
 	launch := func() cuapi.Result {
+		if p.overlaps {
+			return d.api.LaunchKernelEx(f.overlapped(l, shared, q.stream), p.function, f.pointers)
+		}
 		return d.api.LaunchKernel(p.function, &l.Grid, &l.Block, shared, q.stream, f.pointers)
 	}
 	if d.directLaunches && launch() == cuapi.Success {

@@ -27,7 +27,7 @@ func (d *device) Compile(k *ir.Kernel, v ir.Variant) (hal.Program, error) {
 		return nil, cmp.Or(err, d.unload(m))
 	}
 	p.name, p.params = k.Name, k.Params
-	p.layout, p.ownShared = printed.Params, printed.DynamicShared
+	p.layout, p.ownShared, p.overlaps = printed.Params, printed.DynamicShared, printed.Overlaps
 
 	d.mu.Lock()
 	defer d.mu.Unlock()
