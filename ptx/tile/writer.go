@@ -34,9 +34,6 @@ type Writer[S ptx.Sum, T dtype.Number] struct {
 	next     ptx.Var[int]      // its first chunk that has not left
 }
 
-// Immediate turns deferral off.
-var Immediate bool
-
 // NewWriter makes a writer for c, whose rows take a multiple of 128 bytes as
 // elements of type T, which is 16 or 32 bits wide. It serves the given number of
 // consecutive warps, which all call its methods.
@@ -50,7 +47,7 @@ func NewWriter[S ptx.Sum, T dtype.Number](c *Accumulator[S], dst ptx.TensorOut[T
 		buffers: NewRing[T](k, warps*chunkBuffers, Shape{Rows: fragmentRows, Cols: chunkBytes / size}),
 		first:   c.warp.RemC(warps).MulC(chunkBuffers),
 	}
-	if size == 2 && !Immediate {
+	if size == 2 {
 		w.row, w.col, w.next = ptx.NewVar(k.Int(0)), ptx.NewVar(k.Int(0)), ptx.NewVar(k.Int(w.chunks()))
 		for range w.chunks() * chunkWords {
 			w.held = append(w.held, ptx.NewVar(ptx.Const[uint32](k, 0)))

@@ -1,0 +1,41 @@
+package tile_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/oxicuda-go/oxicuda/ptx"
+	"github.com/oxicuda-go/oxicuda/ptx/dtype"
+	"github.com/oxicuda-go/oxicuda/ptx/tile"
+)
+
+// What tiles compute is tested on a device, in launch/kerneltest and in blas.
+
+func TestMistakesNameTheAuthorsLine(t *testing.T) {
+	type half = dtype.Float16
+	shared := func(k *ptx.Builder, rows, cols int) tile.Shared[half] {
+		return tile.NewRing[half](k, 1, tile.Shape{Rows: rows, Cols: cols}).At(k.Int(0))
+	}
+	for want, body := range map[string]func(*ptx.Builder){
+		"a tile has 12 lines of 128 bytes": func(k *ptx.Builder) { shared(k, 12, 64) },
+		"a tile has 8 lines of 16 bytes":   func(k *ptx.Builder) { shared(k, 8, 8) },
+		"groups of 24":                     func(k *ptx.Builder) { shared(k, 64, 64).Rows(k.Int(0), 24) },
+		"multiples of 64 and 8":            func(k *ptx.Builder) { tile.NewWarpgroupAccumulator[float32](k, 32, 8) },
+		"at least 2 stages":                func(k *ptx.Builder) { tile.Multistage(k, 1, k.Int(1), nil, nil) },
+		"cannot multiply 16×32 by 16×16": func(k *ptx.Builder) {
+			tile.MulAdd(tile.NewWarpAccumulator[float32](k, 16, 16), shared(k, 16, 32), shared(k, 16, 16))
+		},
+		"MulAdd takes a warp's": func(k *ptx.Builder) {
+			tile.MulAdd(tile.NewWarpgroupAccumulator[float32](k, 64, 16), shared(k, 64, 16), shared(k, 16, 16))
+		},
+		"narrower than its tile's panels": func(k *ptx.Builder) {
+			b := shared(k, 16, 64).Cols(k.Int(1), 32)
+			tile.MulAddAsync(tile.NewWarpgroupAccumulator[float32](k, 64, 32), shared(k, 64, 16), b, ptx.Const(k, true))
+		},
+	} {
+		_, err := ptx.Define("mistake", body).Needs()
+		assert.ErrorContains(t, err, want)
+		assert.ErrorContains(t, err, "tile_test.go:", want)
+	}
+}
