@@ -33,7 +33,7 @@ func TestLeanText(t *testing.T) {
 			for i := range e.GridStride(e.n) {
 				e.buf.Set(i.DivC(8), e.in.At(i.RemC(8)))
 			}
-		}, map[string]int{"div.": 0, "rem.": 0, "not.": 0, " bra ": 1}},
+		}, map[string]int{"div.": 0, "rem.": 0, "not.": 0, "@": 1}},
 		"narrow vectors move as words": {func(e env) {
 			bytes := ptx.NewShared[int8](e.Builder, 64)
 			bytes.Store(e.n, bytes.Load(e.Int(0), 16)...)

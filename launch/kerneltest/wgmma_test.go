@@ -36,7 +36,8 @@ func newOperand(rows, elem int, swizzle ptx.Swizzle, transposed bool) operand {
 
 // index returns the place of an element before the swizzle.
 func (o operand) index(row, k int) int {
-	width, bytes := max(int(o.Swizzle), 16), 0
+	var bytes int
+	width := max(int(o.Swizzle), 16)
 	switch across := row * o.elem; {
 	case o.Transposed && o.Swizzle == ptx.NoSwizzle:
 		bytes = across%width + across/width*o.Stride + k%8*width + k/8*o.Leading

@@ -110,17 +110,20 @@ func count(k *ir.Kernel, op ir.Op) (n int) {
 func TestSimplify(t *testing.T) {
 	const add, sub, mul, div, rem = ir.OpAdd, ir.OpSub, ir.OpMul, ir.OpDiv, ir.OpRem
 	for want, build := range map[string]func(k *kernel) *ir.Value{
-		"Add(n,4)":          func(k *kernel) *ir.Value { return k.Imm(sub, k.Arith(add, k.Const(ir.Index, 7), k.n), 3) },
-		"Add(Mul(n,8),24)":  func(k *kernel) *ir.Value { return k.Imm(mul, k.Imm(add, k.n, 3), 8) },
-		"Add(Sub(n,m),-2)":  func(k *kernel) *ir.Value { return k.Arith(sub, k.Imm(add, k.n, 3), k.Imm(add, k.m, 5)) },
-		"n":                 func(k *kernel) *ir.Value { return k.Arith(add, k.Imm(mul, k.n, 1), k.Imm(mul, k.m, 0)) },
-		"Shr(thread,3)":     func(k *kernel) *ir.Value { return k.Imm(div, k.thread(), 8) },
-		"And(thread,7)":     func(k *kernel) *ir.Value { return k.Imm(rem, k.thread(), 8) },
-		"64":                func(k *kernel) *ir.Value { return k.Builtin(ir.Index, ir.BlockDim, 0) },
-		"0":                 func(k *kernel) *ir.Value { return k.Builtin(ir.Index, ir.ThreadIdx, 1) },
-		"-128":              func(k *kernel) *ir.Value { return k.Imm(add, k.Const(ir.I8, 127), 1) },
-		"m":                 func(k *kernel) *ir.Value { return k.Select(k.Const(ir.Bool, 0), k.n, k.m) },
-		"Div(n,8)":          func(k *kernel) *ir.Value { return k.Imm(div, k.n, 8) }, // n may be negative
+		"Add(n,4)":         func(k *kernel) *ir.Value { return k.Imm(sub, k.Arith(add, k.Const(ir.Index, 7), k.n), 3) },
+		"Add(Mul(n,8),24)": func(k *kernel) *ir.Value { return k.Imm(mul, k.Imm(add, k.n, 3), 8) },
+		"Add(Sub(n,m),-2)": func(k *kernel) *ir.Value { return k.Arith(sub, k.Imm(add, k.n, 3), k.Imm(add, k.m, 5)) },
+		"n":                func(k *kernel) *ir.Value { return k.Arith(add, k.Imm(mul, k.n, 1), k.Imm(mul, k.m, 0)) },
+		"Shr(thread,3)":    func(k *kernel) *ir.Value { return k.Imm(div, k.thread(), 8) },
+		"And(thread,7)":    func(k *kernel) *ir.Value { return k.Imm(rem, k.thread(), 8) },
+		"64":               func(k *kernel) *ir.Value { return k.Builtin(ir.Index, ir.BlockDim, 0) },
+		"0":                func(k *kernel) *ir.Value { return k.Builtin(ir.Index, ir.ThreadIdx, 1) },
+		"-128":             func(k *kernel) *ir.Value { return k.Imm(add, k.Const(ir.I8, 127), 1) },
+		"m":                func(k *kernel) *ir.Value { return k.Select(k.Const(ir.Bool, 0), k.n, k.m) },
+		"Div(n,8)":         func(k *kernel) *ir.Value { return k.Imm(div, k.n, 8) }, // n may be negative
+		"Div(Add(And(w,2147483647),1),8)": func(k *kernel) *ir.Value { // a sized sum may wrap below zero
+			return k.Imm(div, k.Imm(add, k.Imm(ir.OpAnd, k.w, 1<<31-1), 1), 8)
+		},
 		"Div(5,0)":          func(k *kernel) *ir.Value { return k.Imm(div, k.Const(ir.Index, 5), 0) },
 		"Mul(Add(w,3),8)":   func(k *kernel) *ir.Value { return k.Imm(mul, k.Imm(add, k.w, 3), 8) },
 		"Add(1065353216,0)": func(k *kernel) *ir.Value { return k.Arith(add, k.Float32(1), k.Float32(0)) },
