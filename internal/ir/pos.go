@@ -29,7 +29,7 @@ func (p *Pos) String() string {
 		builder, more := frames.Next()
 		for more {
 			var f runtime.Frame
-			if f, more = frames.Next(); !inRuntime(f) && !beside(f, here) && !beside(f, builder) {
+			if f, more = frames.Next(); !inRuntime(f) && !inUmbrella(f) && !beside(f, here) && !beside(f, builder) {
 				return fmt.Sprintf("%s:%d", f.File, f.Line)
 			}
 		}
@@ -39,6 +39,11 @@ func (p *Pos) String() string {
 
 func inRuntime(f runtime.Frame) bool {
 	return f.File == "" || strings.HasPrefix(f.Function, "runtime.") || strings.HasPrefix(f.Function, "reflect.")
+}
+
+// inUmbrella reports whether f is a function that only forwards to package ptx.
+func inUmbrella(f runtime.Frame) bool {
+	return strings.HasPrefix(f.Function, "github.com/oxicuda-go/oxicuda/oxicuda.")
 }
 
 // beside reports whether f is in other's folder or below it, and not in a test.
