@@ -4,7 +4,12 @@ go 1.26.0
 
 require (
 	github.com/ebitengine/purego v0.11.3
+	github.com/oxicuda-go/oxicuda/driver v0.1.0
+	github.com/oxicuda-go/oxicuda/launch v0.1.0
+	github.com/oxicuda-go/oxicuda/memory v0.1.0
+	github.com/oxicuda-go/oxicuda/ptx v0.1.0
 	github.com/stretchr/testify v1.12.1
 	golang.org/x/sys v0.51.0
-	pgregory.net/rapid v1.3.0
 )
+
+require go.yaml.in/yaml/v3 v3.0.5 // indirect

@@ -7,7 +7,7 @@ require github.com/stretchr/testify v1.12.1
 require (
 	github.com/oxicuda-go/oxicuda/internal v0.1.0
 	go.yaml.in/yaml/v3 v3.0.5 // indirect
-	golang.org/x/mod v0.44.0 // indirect
+	golang.org/x/mod v0.44.0
 	golang.org/x/sync v0.25.0 // indirect
-	golang.org/x/tools v0.54.0 // indirect
+	golang.org/x/tools v0.54.0
 )
