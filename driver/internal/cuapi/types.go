@@ -184,6 +184,6 @@ type LaunchAttribute struct {
 // LaunchAttributeID is CUlaunchAttributeID.
 type LaunchAttributeID int32
 
-// LaunchProgrammaticStreamSerialization, set to 1, lets a kernel start before
+// LaunchProgrammaticStreamSerialization set to 1 lets a kernel start before
 // the one before it has ended.
 const LaunchProgrammaticStreamSerialization LaunchAttributeID = 6
