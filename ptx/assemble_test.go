@@ -94,7 +94,8 @@ func TestEveryOperationIsCovered(t *testing.T) {
 		}
 	}
 	for op := range ir.OpComment + 1 {
-		assert.True(t, used[op], "no kernel of everyOperation uses %v", op)
+		cooperative := ir.OpCoopLoad <= op && op <= ir.OpCoopMulAdd // no PTX target has these
+		assert.True(t, used[op] || cooperative, "no kernel of everyOperation uses %v", op)
 	}
 }
 

@@ -21,6 +21,19 @@ const (
 	FeatureTMA           = Feature(ir.FeatTMA)           // the tensor memory accelerator: sm_90
 	FeatureStoreMatrix   = Feature(ir.FeatStoreMatrix)   // stmatrix: sm_90
 	FeatureWGMMA         = Feature(ir.FeatWGMMA)         // wgmma and setmaxnreg: sm_90a alone
+	FeatureAtomics64     = Feature(ir.FeatAtomics64)     // atomic operations on 64-bit elements
+	FeatureCooperative   = Feature(ir.FeatCooperative)   // cooperative matrices, in shapes that the device reports
+)
+
+// Two features are promises about arithmetic. No kernel needs them to launch.
+const (
+	// FeatureNonFinite says that NaN, the infinities and the sign of zero behave as
+	// in IEEE 754. Without it, an operation that meets or makes one gives an unspecified value.
+	FeatureNonFinite = Feature(ir.FeatNonFinite)
+	// FeatureIEEE says that every operation rounds as this package states. Without
+	// it, division and Sqrt have the accuracy of the device's API, FMA may round
+	// twice, and subnormals may become zero.
+	FeatureIEEE = Feature(ir.FeatIEEE)
 )
 
 // Has reports whether f includes all of want.

@@ -78,6 +78,7 @@ func (k *Kernel) ir() (*ir.Kernel, error) {
 }
 
 func init() {
+	bridge.TypeOf = func(t reflect.Type) ir.Type { return irTypes[t] }
 	bridge.KernelIR = func(kernel any) (*ir.Kernel, error) {
 		k, _ := kernel.(*Kernel)
 		return k.ir()

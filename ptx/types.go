@@ -11,42 +11,26 @@ import (
 // Scalar is every type that a [Val] can have.
 type Scalar interface{ dtype.Number | bool }
 
-func typeOf[T Scalar]() ir.Type {
-	var zero T
-	switch any(zero).(type) {
-	case bool:
-		return ir.Bool
-	case int:
-		return ir.Index
-	case int8:
-		return ir.I8
-	case int16:
-		return ir.I16
-	case int32:
-		return ir.I32
-	case int64:
-		return ir.I64
-	case uint8:
-		return ir.U8
-	case uint16:
-		return ir.U16
-	case uint32:
-		return ir.U32
-	case uint64:
-		return ir.U64
-	case dtype.E4M3:
-		return ir.E4M3
-	case dtype.E5M2:
-		return ir.E5M2
-	case dtype.Float16:
-		return ir.F16
-	case dtype.BFloat16:
-		return ir.BF16
-	case float32:
-		return ir.F32
-	}
-	return ir.F64
+var irTypes = map[reflect.Type]ir.Type{
+	reflect.TypeFor[bool]():           ir.Bool,
+	reflect.TypeFor[int]():            ir.Index,
+	reflect.TypeFor[int8]():           ir.I8,
+	reflect.TypeFor[int16]():          ir.I16,
+	reflect.TypeFor[int32]():          ir.I32,
+	reflect.TypeFor[int64]():          ir.I64,
+	reflect.TypeFor[uint8]():          ir.U8,
+	reflect.TypeFor[uint16]():         ir.U16,
+	reflect.TypeFor[uint32]():         ir.U32,
+	reflect.TypeFor[uint64]():         ir.U64,
+	reflect.TypeFor[dtype.E4M3]():     ir.E4M3,
+	reflect.TypeFor[dtype.E5M2]():     ir.E5M2,
+	reflect.TypeFor[dtype.Float16]():  ir.F16,
+	reflect.TypeFor[dtype.BFloat16](): ir.BF16,
+	reflect.TypeFor[float32]():        ir.F32,
+	reflect.TypeFor[float64]():        ir.F64,
 }
+
+func typeOf[T Scalar]() ir.Type { return irTypes[reflect.TypeFor[T]()] }
 
 // bitsOf returns x in the form of [ir.Bits].
 func bitsOf[T Scalar](x T) uint64 {

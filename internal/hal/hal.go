@@ -43,6 +43,8 @@ type Info struct {
 	Arch     string // what kernels are compiled for: "sm_90a"
 	Software bool   // it computes on the CPU
 	Features ir.Feature
+	// Matrices lists the products that FeatCooperative allows, the device's favourite first.
+	Matrices []ir.MatrixShape
 
 	Processors   int // multiprocessors, or their like
 	SubgroupSize int

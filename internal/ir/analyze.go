@@ -71,12 +71,19 @@ func (in *Instr) needs() Feature {
 	for _, r := range in.Results {
 		needs |= r.Type.needs()
 	}
+	if in.Op == OpDeclare && in.Vars[0].Matrix != (Matrix{}) {
+		needs |= FeatSubgroups | FeatCooperative
+	}
 	switch a := in.Attr.(type) {
 	case Builtin:
 		if a.Kind == ClusterRank {
 			needs |= FeatClusters
 		} else if a.Kind >= Lane {
 			needs |= FeatSubgroups
+		}
+	case Atomic:
+		if elem := in.Arrays[0].Elem; elem.Size() == 8 && elem != Index {
+			needs |= FeatAtomics64
 		}
 	case Product:
 		if in.Op == OpMMA && (a.Elem == E4M3 || a.Elem == E5M2) {

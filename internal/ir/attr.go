@@ -106,6 +106,12 @@ type Layout struct {
 	Swizzle         Swizzle
 }
 
+// Strided describes a cooperative matrix in memory.
+type Strided struct {
+	Stride   int // elements from one row to the next, or from one column if ColMajor
+	ColMajor bool
+}
+
 // Tensor names the parameter that a tensor copy moves.
 type Tensor struct {
 	Param     *Param
@@ -123,4 +129,5 @@ func (Reduce) attr()     {}
 func (Transposed) attr() {}
 func (Product) attr()    {}
 func (Layout) attr()     {}
+func (Strided) attr()    {}
 func (Tensor) attr()     {}

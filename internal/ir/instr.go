@@ -12,7 +12,36 @@ type Value struct {
 }
 
 // Var is a variable of one thread. [OpDeclare] brings it into scope.
-type Var struct{ Type Type }
+type Var struct {
+	Type Type
+	// Matrix, unless it is zero, makes this a whole subgroup's matrix of Type.
+	// OpDeclare fills it with one value, and only the cooperative operations use it.
+	Matrix Matrix
+}
+
+// Matrix is the size and the role of a cooperative matrix, whose elements are
+// spread over a subgroup in a way that only the device knows.
+type Matrix struct {
+	Rows, Cols int
+	Role       Role
+}
+
+// Role is a cooperative matrix's place in a product.
+type Role uint8
+
+// The roles.
+const (
+	RoleA Role = iota
+	RoleB
+	RoleSum
+)
+
+// MatrixShape is a product of cooperative matrices that a device can compute:
+// M×K by K×N, of Factor, added to M×N of Sum.
+type MatrixShape struct {
+	M, N, K     int
+	Factor, Sum Type
+}
 
 // Instr is one operation. The comment on each [Op] gives its operands.
 type Instr struct {
@@ -75,4 +104,10 @@ func (in *Instr) Elements() []*Value {
 		return in.Results
 	}
 	return in.Args[1:]
+}
+
+// Shape returns the product that an [OpCoopMulAdd] computes.
+func (in *Instr) Shape() MatrixShape {
+	sum, a := in.Vars[0], in.Vars[1]
+	return MatrixShape{sum.Matrix.Rows, sum.Matrix.Cols, a.Matrix.Cols, a.Type, sum.Type}
 }

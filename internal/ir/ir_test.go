@@ -15,7 +15,7 @@ func TestTablesAreComplete(t *testing.T) {
 		assert.Regexp(t, `^[Tevibud?]*\*?:[Tevibud?]*\*?$`, ops[op].signature, op.String())
 	}
 	assert.Equal(t, numOps-1, OpComment, "other packages' tests count operations up to OpComment")
-	assert.Len(t, featureNames, bits.Len64(uint64(FeatWGMMA)))
+	assert.Len(t, featureNames, bits.Len64(uint64(FeatIEEE)))
 }
 
 func TestWrap(t *testing.T) {
@@ -59,7 +59,7 @@ func TestVerifyCatchesFaultyPasses(t *testing.T) {
 		"Lt cannot take [int int] and give [int]":     func(s *sample) { s.Arith(OpLt, s.index, s.index) },
 		"FastSin is not defined on float64":           func(s *sample) { s.Arith(OpFastSin, s.Const(F64, 0)) },
 		"a parameter of another kernel":               func(s *sample) { s.Arith(OpNeg, newSample().index) },
-		"a Var is used outside":                       func(s *sample) { s.Emit(Instr{Op: OpGet, Vars: []*Var{{F32}}}, F32) },
+		"a Var is used outside":                       func(s *sample) { s.Emit(Instr{Op: OpGet, Vars: []*Var{{Type: F32}}}, F32) },
 		"Load cannot take [int] and give [int32]": func(s *sample) {
 			s.Emit(Instr{Op: OpLoad, Arrays: s.buffer, Args: []*Value{s.index}}, I32)
 		},

@@ -112,6 +112,11 @@ const (
 	OpGrowRegisters
 	OpShrinkRegisters
 
+	// The index and the stride of these two are multiples of 16 bytes, the same in every lane.
+	OpCoopLoad   // Vars[0] from a shared array; Strided
+	OpCoopStore  // the reverse
+	OpCoopMulAdd // Vars[0] += Vars[1]·Vars[2]
+
 	OpAsm     // Text, in which $0, $1, ... are the Vars and then the Args
 	OpAddress // of an element, in its own space
 	OpComment // Text
@@ -266,6 +271,10 @@ var ops = [numOps]opInfo{
 	OpWGWait:          effect("WarpgroupWait", ":", FeatWGMMA),
 	OpGrowRegisters:   effect("GrowRegisters", ":", FeatWGMMA),
 	OpShrinkRegisters: effect("ShrinkRegisters", ":", FeatWGMMA),
+
+	OpCoopLoad:   effect("LoadCooperative", "i:", FeatSubgroups|FeatCooperative),
+	OpCoopStore:  effect("Cooperative.Store", "i:", FeatSubgroups|FeatCooperative),
+	OpCoopMulAdd: effect("CooperativeMulAdd", ":", FeatSubgroups|FeatCooperative),
 
 	OpAsm:     effect("InlinePTX", "?*:", FeatInlinePTX),
 	OpAddress: {"Address", "i:d", 0, true, FeatInlinePTX},
