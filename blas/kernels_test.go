@@ -24,7 +24,7 @@ func configs[T, C dtype.Float](s *driver.Stream) []gemm.Config {
 	}
 	var list []gemm.Config
 	seen := map[gemm.Config]bool{}
-	for _, c := range p.Candidates(s.Context().Device()) {
+	for _, c := range p.Candidates(s.Context()) {
 		if c.Band = 2; !seen[c] { // so that small matrices have several bands
 			seen[c] = true
 			list = append(list, c)
@@ -198,7 +198,7 @@ func TestHugeMatrices(t *testing.T) {
 	}
 	row := c.Slice((m-1)*stride-tail, (m-1)*stride+n)
 	seen := map[gemm.Family]bool{}
-	for _, config := range p.Candidates(s.Context().Device()) {
+	for _, config := range p.Candidates(s.Context()) {
 		if !seen[config.Family] {
 			seen[config.Family] = true
 			require.NoError(t, row.Clear(s))

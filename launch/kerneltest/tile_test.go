@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/dtype"
@@ -91,6 +92,48 @@ func TestWalkVisitsEachTileOnce(t *testing.T) {
 				return 1
 			}
 			return 0
+		})
+	}
+}
+
+// TestFetcher multiplies a ragged matrix by way of registers and padded tiles,
+// on whichever matrix hardware the device has.
+func TestFetcher(t *testing.T) {
+	type half = dtype.Float16
+	const side, deep, m, depth, stride = 32, 32, 41, 77, 80
+	d := onDevice(t)
+	gpu := d.stream.Context()
+	shape, cooperative := driver.CooperativeShape[half, float32](gpu)
+	threads := max(gpu.Device().SubgroupSize, 4)
+	x := smallNumbers[half](1, (m-1)*stride+depth)
+	for stages := 1; stages <= 2; stages++ {
+		got := output[float32](d, m*m)
+		d.launch(func(k *ptx.Builder, src ptx.In[half], dst ptx.InOut[float32]) {
+			k.SetBlock(threads)
+			as := tile.NewRing[half](k, stages, tile.Shape{Rows: side, Cols: deep, Padded: true})
+			bs := tile.NewRing[half](k, stages, tile.Shape{Rows: deep, Cols: side, ColMajor: true, Padded: true})
+			left := tile.NewFetcher(as, src, tile.Extent{Rows: k.Int(m), Cols: k.Int(depth), Stride: k.Int(stride)}, threads)
+			right := tile.NewFetcher(bs, src, tile.Extent{Rows: k.Int(depth), Cols: k.Int(m), Stride: k.Int(stride)}, threads)
+			for row, col := range tile.Walk(k, tile.Plan{Rows: k.Int(m), Cols: k.Int(m), TileRows: side, TileCols: side, Band: k.Int(1)}) {
+				var sums *tile.Accumulator[float32]
+				if cooperative {
+					sums = tile.NewCooperativeAccumulator[float32](k, side, side, shape, 1)
+				} else {
+					sums = tile.NewWarpAccumulator[float32](k, side, side)
+				}
+				tile.Prefetching(k, stages, tile.Count(k.Int(depth), deep),
+					func(step ptx.Int) { left.Fetch(row, step.MulC(deep)); right.Fetch(step.MulC(deep), col) },
+					func(slot ptx.Int) { left.Publish(as.At(slot)); right.Publish(bs.At(slot)) },
+					func(slot ptx.Int) { tile.MulAdd(sums, as.At(slot), bs.At(slot)) })
+				tile.Store(sums, dst, tile.Extent{Rows: k.Int(m), Cols: k.Int(m), Stride: k.Int(m)}, row, col,
+					func(_, _ ptx.Int, sum ptx.Val[float32]) ptx.Val[float32] { return sum })
+			}
+		}, launch.Grid(2), input(d, x), got)
+		expect(d, got, func(i int) (sum float32) {
+			for j := range depth {
+				sum += x[i/m*stride+j].Float32() * x[i%m*stride+j].Float32()
+			}
+			return sum
 		})
 	}
 }

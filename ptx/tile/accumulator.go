@@ -2,8 +2,8 @@ package tile
 
 import "github.com/oxicuda-go/oxicuda/ptx"
 
-// Accumulator is a matrix of sums, spread over the registers of one warp or of
-// one warpgroup.
+// Accumulator is a matrix of sums, spread over the registers of one warp, one
+// warpgroup, or one subgroup of another vendor's device.
 type Accumulator[S ptx.Sum] struct {
 	k          *ptx.Builder
 	rows, cols int
@@ -13,6 +13,8 @@ type Accumulator[S ptx.Sum] struct {
 	// A warp holds a strip of 16 rows from each warps*16. In a strip, a lane has
 	// four sums of each 8 columns, laid out as for ptx.MMA.
 	strips [][]ptx.Var[S]
+
+	cooperative *cooperativeSums[S] // in place of all but k, rows and cols
 }
 
 // NewWarpAccumulator makes a matrix of zeros for [MulAdd]. Its rows and columns
@@ -52,23 +54,27 @@ func (c *Accumulator[S]) place(i, j int) (row, col ptx.Int) {
 	return c.stripRow(i).Add(lane.DivC(4)).AddC(j / 2 % 2 * 8), lane.RemC(4).MulC(2).AddC(j/4*fragmentCols + j%2)
 }
 
-// check refuses operands that are not rows×K and K×cols, and returns the depth
-// of one instruction.
-func (c *Accumulator[S]) check(warps int, a, b Shape, size int) (depth int) {
-	depth = fragmentDepth / size
+// check refuses operands that are not rows×K and K×cols, in whole instructions of that depth.
+func (c *Accumulator[S]) check(warps int, a, b Shape, depth int) {
 	switch {
 	case c.warps != warps:
 		c.k.Fail("MulAdd takes a warp's accumulator, and MulAddAsync a warpgroup's")
 	case a.Rows != c.rows || b.Cols != c.cols || a.Cols != b.Rows || a.Cols%depth != 0:
 		c.k.Fail("cannot multiply %d×%d by %d×%d into %d×%d, %d deep at a time", a.Rows, a.Cols, b.Rows, b.Cols, c.rows, c.cols, depth)
 	}
-	return depth
 }
 
-// MulAdd has a warp compute c += a·b with [ptx.MMA]. Unless T is 16 bits wide, a
-// is row-major and b is column-major.
+// MulAdd has a warp or a subgroup compute c += a·b. A cooperative accumulator
+// takes padded tiles. A warp's uses [ptx.MMA], for which, unless T is 16 bits
+// wide, a is row-major and b is column-major.
 func MulAdd[T ptx.Factor, S ptx.Sum](c *Accumulator[S], a, b Shared[T]) {
-	depth := c.check(1, a.shape, b.shape, sizeOf[T]())
+	if c.cooperative != nil {
+		c.check(0, a.shape, b.shape, c.cooperative.shape.K)
+		mulAddCooperative(c.cooperative, a, b)
+		return
+	}
+	depth := fragmentDepth / sizeOf[T]()
+	c.check(1, a.shape, b.shape, depth)
 	load := func(t Shared[T], row, col int, across bool) []ptx.Packed[T] {
 		return ptx.LoadMatrices(t.mem, t.fragment(row, col, across), 4, t.shape.ColMajor)
 	}
@@ -95,7 +101,8 @@ func MulAdd[T ptx.Factor, S ptx.Sum](c *Accumulator[S], a, b Shared[T]) {
 // [ptx.Builder.WarpgroupWait]. Unless T is 16 bits wide, a is row-major and b is
 // column-major.
 func MulAddAsync[T ptx.Factor, S ptx.Sum](c *Accumulator[S], a, b Shared[T], accumulate ptx.Bool) {
-	depth := c.check(warpgroupWarps, a.shape, b.shape, sizeOf[T]())
+	depth := fragmentDepth / sizeOf[T]()
+	c.check(warpgroupWarps, a.shape, b.shape, depth)
 	c.k.WarpgroupFence()
 	for at := 0; at < a.shape.Cols; at += depth {
 		for i, strip := range c.strips {

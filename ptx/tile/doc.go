@@ -4,9 +4,10 @@
 //
 // A kernel walks its output with [Walk]. For each tile it streams operands
 // through a [Ring] of [Shared] tiles, under a [Pipeline] when the tensor memory
-// accelerator fills them, or under [Multistage] when its own threads do. It
-// multiplies them into an [Accumulator], with [MulAddAsync] for a warpgroup or
-// [MulAdd] for a warp, and writes that out with a [Writer] or with [Store].
+// accelerator fills them, and under [Multistage] or [Prefetching] when its own
+// threads do. It multiplies them into an [Accumulator], with [MulAddAsync] for a
+// warpgroup or [MulAdd] for a warp or subgroup, and writes that out with a
+// [Writer] or with [Store].
 //
 // Rows and columns are always the matrix's own, however it is stored, so one
 // kernel serves every transposition. Blocks are one-dimensional.

@@ -6,6 +6,11 @@ import "github.com/oxicuda-go/oxicuda/ptx"
 // starts of its rows, or of its columns if it is column-major.
 type Extent struct{ Rows, Cols, Stride ptx.Int }
 
+// holds reports whether the matrix has all of the block of that size at (row, col).
+func (e Extent) holds(row, col ptx.Int, rows, cols int) ptx.Bool {
+	return row.AddC(rows).Le(e.Rows).And(col.AddC(cols).Le(e.Cols))
+}
+
 // Load starts to fill t from the matrix src at (row, col), with zeros past its
 // edges. Src is stored as t is, so a column-major matrix is passed as its
 // transpose. One thread calls it, and done expects all of t's bytes.
@@ -50,29 +55,5 @@ func (t Shared[T]) eachPanel(row, col ptx.Int, move func(at ptx.Int, box ptx.Box
 	line, pos := stored(t.shape, row, col)
 	for skip := 0; skip < length; skip += t.width {
 		move(t.corner(0, skip), ptx.Box{Dims: []int{lines, t.width}, Swizzle: t.swizzle()}, line, pos.AddC(skip))
-	}
-}
-
-// CopyAsync has all the block's threads start to fill t from the matrix in src
-// at (row, col), with zeros past its edges. The matrix is stored as t is; its
-// stride, and the tile's place along a line, are multiples of 16 bytes. The
-// rules of [ptx.CopyAsync] apply.
-func (t Shared[T]) CopyAsync(src ptx.In[T], e Extent, row, col ptx.Int, threads int) {
-	k, piece := t.k, pieceBytes/sizeOf[T]()
-	lines, length := stored(t.shape, t.shape.Rows, t.shape.Cols)
-	perLine := length / piece
-	if threads < perLine || threads%perLine != 0 || lines%(threads/perLine) != 0 {
-		k.Fail("%d threads cannot share a tile of %+v evenly", threads, t.shape)
-	}
-	line, pos := k.ThreadIdx().X.DivC(perLine), k.ThreadIdx().X.RemC(perLine).MulC(piece)
-	srcLines, srcLength := stored(t.shape, e.Rows, e.Cols)
-	srcLine, srcPos := stored(t.shape, row, col)
-	srcLine, srcPos = srcLine.Add(line), srcPos.Add(pos)
-
-	inLine, linesLeft := srcLength.Sub(srcPos).MaxC(0).MinC(piece), srcLines.Sub(srcLine)
-	from := srcLine.Mul(e.Stride).Add(srcPos)
-	for down := 0; down < lines; down += threads / perLine {
-		valid := ptx.Select(linesLeft.GtC(down), inLine, k.Int(0))
-		ptx.CopyAsync(t.mem, t.index(line, pos, down, 0), src, from.Add(e.Stride.MulC(down)), piece, valid)
 	}
 }

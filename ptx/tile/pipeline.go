@@ -125,3 +125,25 @@ func Multistage(k *ptx.Builder, stages int, steps ptx.Int, load func(slot, step 
 	}
 	k.Barrier()
 }
+
+// Prefetching is [Multistage] for devices without asynchronous copies, over one
+// slot or two. Fetch calls [Fetcher.Fetch] for a step while the step before is
+// computed, and publish then calls [Fetcher.Publish] into a slot. A second slot
+// saves a barrier in each step.
+func Prefetching(k *ptx.Builder, stages int, steps ptx.Int, fetch, publish, compute func(ptx.Int)) {
+	if stages != 1 && stages != 2 {
+		k.Fail("prefetching uses 1 or 2 stages, not %d", stages)
+	}
+	fetch(k.Int(0))
+	for step := range k.Range(steps) {
+		slot := step.RemC(stages)
+		publish(slot)
+		k.Barrier()
+		fetch(step.AddC(1))
+		compute(slot)
+		if stages == 1 {
+			k.Barrier()
+		}
+	}
+	k.Barrier()
+}

@@ -9,6 +9,9 @@ import (
 type Shape struct {
 	Rows, Cols int
 	ColMajor   bool // columns are contiguous, as in the transpose of a row-major matrix
+	// Padded stores each line whole, with a gap after it in place of a swizzle.
+	// Cooperative matrices need that, and TMA and wgmma cannot use it.
+	Padded bool
 }
 
 // stored turns a row and a column into a line and a position along it. A line
@@ -22,9 +25,9 @@ func stored[V any](s Shape, row, col V) (line, pos V) {
 
 // Shared is a view of a matrix in shared memory.
 //
-// Its lines are cut into panels up to 128 bytes wide, each of which is dense
-// and swizzled. That is the one layout which TMA writes, wgmma reads, and
-// ldmatrix reads without bank conflicts.
+// Unless it is padded, its lines are cut into panels up to 128 bytes wide, each
+// of which is dense and swizzled. That is the one layout which TMA writes, wgmma
+// reads, and ldmatrix reads without bank conflicts.
 type Shared[T dtype.Number] struct {
 	k      *ptx.Builder
 	mem    ptx.Shared[T]
@@ -37,7 +40,10 @@ type Shared[T dtype.Number] struct {
 }
 
 // Ring is several tiles of one shape, such as the stages of a pipeline.
-type Ring[T dtype.Number] struct{ first Shared[T] }
+type Ring[T dtype.Number] struct {
+	first Shared[T]
+	size  int // elements from one tile to the next
+}
 
 // NewRing makes n uninitialised tiles. Each has a multiple of 8 lines, and each
 // line is a multiple of 32 bytes.
@@ -47,10 +53,14 @@ func NewRing[T dtype.Number](k *ptx.Builder, n int, shape Shape) Ring[T] {
 	if lines <= 0 || lines%8 != 0 || bytes <= 0 || bytes%32 != 0 {
 		k.Fail("a tile has %d lines of %d bytes; it needs multiples of 8 and of 32", lines, bytes)
 	}
+	width := min(bytes&-bytes, 128) / sizeOf[T]()
+	if shape.Padded {
+		length += pieceBytes / sizeOf[T]()
+		width = length
+	}
 	zero := k.Int(0)
-	return Ring[T]{Shared[T]{
-		k: k, mem: ptx.NewShared[T](k, n*lines*length), shape: shape,
-		width: min(bytes&-bytes, 128) / sizeOf[T](), height: lines,
+	return Ring[T]{size: lines * length, first: Shared[T]{
+		k: k, mem: ptx.NewShared[T](k, n*lines*length), shape: shape, width: width, height: lines,
 		origin: zero, line: zero, pos: zero,
 	}}
 }
@@ -58,23 +68,24 @@ func NewRing[T dtype.Number](k *ptx.Builder, n int, shape Shape) Ring[T] {
 // At returns tile i.
 func (r Ring[T]) At(i ptx.Int) Shared[T] {
 	t := r.first
-	t.origin = i.MulC(t.shape.Rows * t.shape.Cols)
+	t.origin = i.MulC(r.size)
 	return t
 }
 
 // Bytes returns the size of one tile.
-func (r Ring[T]) Bytes() int { return r.first.shape.Rows * r.first.shape.Cols * sizeOf[T]() }
+func (r Ring[T]) Bytes() int { return r.size * sizeOf[T]() }
 
 // T returns the transpose, as a view.
 func (t Shared[T]) T() Shared[T] {
-	t.shape = Shape{t.shape.Cols, t.shape.Rows, !t.shape.ColMajor}
+	t.shape = Shape{t.shape.Cols, t.shape.Rows, !t.shape.ColMajor, t.shape.Padded}
 	return t
 }
 
 // Rows returns the i-th group of n rows. N divides the tile's rows, and is a
 // multiple of 8.
 func (t Shared[T]) Rows(i ptx.Int, n int) Shared[T] {
-	if n <= 0 || n%8 != 0 || t.shape.Rows%n != 0 || t.shape.ColMajor && n%t.width != 0 && t.width%n != 0 {
+	cutsPanels := t.shape.ColMajor && !t.shape.Padded
+	if n <= 0 || n%8 != 0 || t.shape.Rows%n != 0 || cutsPanels && n%t.width != 0 && t.width%n != 0 {
 		t.k.Fail("a tile of %+v cannot be cut into groups of %d", t.shape, n)
 	}
 	if t.shape.ColMajor {
@@ -109,8 +120,11 @@ func (t Shared[T]) swizzle() ptx.Swizzle { return ptx.Swizzle(t.width * sizeOf[T
 // address arithmetic. For that, adding skip to pos must carry no bit within a
 // panel's width, which holds when pos is a lane's place in an aligned fragment.
 func (t Shared[T]) index(line, pos ptx.Int, lines, skip int) ptx.Int {
-	line, pos = t.line.Add(line).AddC(lines%8), t.pos.Add(pos)
-	lines -= lines % 8 // the pattern repeats every eight lines
+	line, pos = t.line.Add(line), t.pos.Add(pos)
+	if t.shape.Padded {
+		return line.AddC(lines).MulC(t.width).Add(pos).AddC(skip).Add(t.origin)
+	}
+	line, lines = line.AddC(lines%8), lines-lines%8 // the pattern repeats every eight lines
 
 	bytes := int(t.swizzle())
 	twist := line.DivC(128 / bytes).AndC(bytes/pieceBytes - 1).MulC(pieceBytes / sizeOf[T]())
@@ -122,6 +136,9 @@ func (t Shared[T]) index(line, pos ptx.Int, lines, skip int) ptx.Int {
 // corner returns the index, before swizzling, of an element of a view that
 // starts on a panel's edge. The hardware applies the swizzle itself.
 func (t Shared[T]) corner(lines, skip int) ptx.Int {
+	if t.shape.Padded {
+		t.k.Fail("TMA and wgmma cannot use a padded tile")
+	}
 	if _, length := stored(t.shape, t.shape.Rows, t.shape.Cols); length%t.width != 0 {
 		t.k.Fail("a view of %+v is narrower than its tile's panels of %d", t.shape, t.width)
 	}

@@ -16,6 +16,10 @@ const storeBatch = 16
 // dropping what is past its edges. It takes any stride and alignment. Finish
 // sees only places inside the matrix, so it may read dst or a bias there.
 func Store[S ptx.Sum, T dtype.Number](c *Accumulator[S], dst ptx.InOut[T], e Extent, row, col ptx.Int, finish Epilogue[S, T]) {
+	if c.cooperative != nil {
+		storeCooperative(c.k, c.cooperative, dst, e, row, col, finish)
+		return
+	}
 	k := c.k
 	type element struct {
 		row, col ptx.Int
@@ -37,8 +41,7 @@ func Store[S ptx.Sum, T dtype.Number](c *Accumulator[S], dst ptx.InOut[T], e Ext
 	}
 	index := func(x element) ptx.Int { return x.row.Mul(e.Stride).Add(x.col) }
 
-	inside := row.AddC(c.rows).Le(e.Rows).And(col.AddC(c.cols).Le(e.Cols))
-	k.If(inside.And(e.Stride.Or(col).AndC(1).EqC(0)), func() {
+	k.If(e.holds(row, col, c.rows, c.cols).And(e.Stride.Or(col).AndC(1).EqC(0)), func() {
 		batches(finish, func(batch []element) {
 			for j := 0; j < len(batch); j += 2 {
 				dst.Store(index(batch[j]), batch[j].value, batch[j+1].value)

@@ -39,6 +39,9 @@ type Writer[S ptx.Sum, T dtype.Number] struct {
 // consecutive warps, which all call its methods.
 func NewWriter[S ptx.Sum, T dtype.Number](c *Accumulator[S], dst ptx.TensorOut[T], warps int) *Writer[S, T] {
 	k, size := c.k, sizeOf[T]()
+	if c.cooperative != nil {
+		k.Fail("a Writer cannot store a cooperative accumulator; use Store")
+	}
 	if size != 2 && size != 4 || c.cols*size%chunkBytes != 0 {
 		k.Fail("a Writer cannot store rows of %d elements of %d bytes", c.cols, size)
 	}

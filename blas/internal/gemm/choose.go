@@ -10,6 +10,7 @@ import (
 // problem is what the choice of a kernel depends on.
 type problem struct {
 	form
+	engine  engine
 	m, n, k int
 	copied  int // elements of scratch that tensor cores need, for operands that are not aligned
 	longest int // of the sizes and strides
@@ -28,10 +29,13 @@ func (p problem) fits(d *driver.Device, c Config) bool {
 	switch {
 	case c.Family == Portable:
 		return !p.double() || c.TileM <= 64 // a larger tile of float64 would spill
-	case !p.tensorCores() || !d.Features.Has(c.needs()) || c.sharedBytes() > d.MaxShared:
+	case !p.tensorCores() || !d.Features.Has(c.needs()) || c.sharedBytes(p.engine) > d.MaxShared:
 		return false
 	case p.copied > 2*(p.m*p.k+p.k*p.n+p.m*p.n): // lines so short that padding would dwarf them
 		return false
+	}
+	if c.Family == Cooperative {
+		return p.engine.suits(d, c)
 	}
 	return c.Family != Hopper || p.longest <= maxTMA
 }
@@ -67,7 +71,7 @@ func (p problem) cycles(d *driver.Device, c Config) float64 {
 	// For each multiprocessor and cycle: multiplications, and 16-bit elements from L2.
 	multiplies, elements := 2048.0, 20.0
 	switch c.Family {
-	case Ampere:
+	case Ampere, Cooperative:
 		multiplies = 1024
 	case Portable:
 		multiplies, elements = 96, 2 // shared memory's bandwidth is the limit here

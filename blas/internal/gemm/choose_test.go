@@ -16,6 +16,7 @@ var (
 	a100    = driver.Device{Features: Config{Family: Ampere}.needs(), Processors: 108, MaxShared: 166912}
 	rtx3090 = driver.Device{Features: a100.Features, Processors: 82, MaxShared: 101376}
 	rtx5090 = driver.Device{Features: h100.Features &^ ptx.FeatureWGMMA, Processors: 170, MaxShared: 101376}
+	vulkan  = driver.Device{Features: Config{Family: Cooperative}.needs(), Processors: 132, MaxShared: 49152, MaxThreads: 1024}
 	t4      = driver.Device{Processors: 40, MaxShared: 65536}
 )
 
@@ -25,6 +26,9 @@ func cube(typ string, n int) problem {
 
 func TestChoose(t *testing.T) {
 	with := func(p problem, change func(*problem)) problem { change(&p); return p }
+	shaped := func(n, lanes int) func(*problem) {
+		return func(p *problem) { p.engine = engine{ptx.MatrixShape{M: n, N: n, K: n}, lanes} }
+	}
 	for _, test := range []struct {
 		name         string
 		device       driver.Device
@@ -37,6 +41,9 @@ func TestChoose(t *testing.T) {
 		{"no wgmma", a100, cube(bf16, 8192), Ampere, 128, 256},
 		{"little shared memory", rtx3090, cube(bf16, 8192), Ampere, 128, 128},
 		{"TMA without wgmma", rtx5090, cube(bf16, 8192), Ampere, 128, 128},
+		{"cooperative matrices", vulkan, with(cube(f16, 4096), shaped(16, 32)), Cooperative, 128, 128},
+		{"small cooperative matrices", vulkan, with(cube(f16, 4096), shaped(8, 8)), Cooperative, 64, 64},
+		{"no cooperative matrices of the type", vulkan, cube(bf16, 4096), Portable, 128, 128},
 		{"no tensor cores", t4, cube(f16, 4096), Portable, 128, 128},
 		{"float32 is never TF32", h100, cube(f32, 4096), Portable, 128, 128},
 		{"float64", h100, cube(f64, 4096), Portable, 64, 64},
@@ -62,12 +69,15 @@ func TestStoredConfigsAreChecked(t *testing.T) {
 
 func TestSharedBytesBoundsEachKernel(t *testing.T) {
 	for _, c := range defaults {
+		if c.Family == Cooperative {
+			continue
+		}
 		arch, limit, out := "sm_86", rtx3090.MaxShared, overwrite
 		if c.Family == Hopper {
 			arch, limit, out = "sm_90a", h100.MaxShared, byTMA
 		}
 		_, err := representative[dtype.BFloat16, dtype.BFloat16](c, false, true, out).PTX(arch)
-		if c.sharedBytes() <= limit {
+		if c.sharedBytes(engine{}) <= limit {
 			require.NoError(t, err, c)
 		} else {
 			require.ErrorIs(t, err, driver.ErrLimit, c)

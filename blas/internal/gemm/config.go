@@ -11,20 +11,22 @@ import (
 	"github.com/oxicuda-go/oxicuda/ptx/tile"
 )
 
-// Family names one of the three kernels.
+// Family names one of the kernels.
 type Family string
 
 // The families.
 const (
-	Portable Family = "portable"
-	Ampere   Family = "mma"
-	Hopper   Family = "wgmma"
+	Portable    Family = "portable"
+	Cooperative Family = "coop"
+	Ampere      Family = "mma"
+	Hopper      Family = "wgmma"
 )
 
 // Config is a kernel and its tunable parameters. It is stored by the tuner.
 type Config struct {
 	Family       Family
 	TileM, TileN int // the part of C that a block computes at once
+	TileK        int // how much of K it takes in one step; zero for Portable
 	Stages       int // steps of A and B in shared memory; zero for Portable
 	Cluster      int // blocks that share each tile of B
 	Band         int // rows of tiles that are walked together
@@ -35,28 +37,28 @@ func (c Config) String() string {
 	if c.Family == Portable {
 		return fmt.Sprintf("%s %d×%d", c.Family, c.TileM, c.TileN)
 	}
-	return fmt.Sprintf("%s %d×%d, %d stages, cluster %d, band %d", c.Family, c.TileM, c.TileN, c.Stages, c.Cluster, c.Band)
+	return fmt.Sprintf("%s %d×%d×%d, %d stages, cluster %d, band %d", c.Family, c.TileM, c.TileN, c.TileK, c.Stages, c.Cluster, c.Band)
 }
-
-// stepDepth is how much of K a tensor-core kernel takes in one step: a whole
-// 128-byte swizzle of 16-bit elements.
-const stepDepth = 64
 
 // defaults has each family's tiles, largest first, with the parameters that suit them best.
 var defaults = []Config{
-	{Hopper, 128, 256, 4, 2, 8},
-	{Hopper, 128, 256, 4, 1, 16},
-	{Hopper, 128, 192, 4, 2, 8},
-	{Hopper, 128, 128, 6, 2, 8},
-	{Hopper, 128, 128, 6, 1, 8},
-	{Hopper, 128, 64, 8, 1, 8},
-	{Hopper, 64, 128, 8, 1, 16},
-	{Hopper, 64, 64, 8, 1, 16},
-	{Ampere, 128, 256, 3, 1, 8},
-	{Ampere, 128, 128, 3, 1, 8},
-	{Ampere, 64, 64, 4, 1, 16},
-	{Portable, 128, 128, 0, 1, 8},
-	{Portable, 64, 64, 0, 1, 16},
+	{Hopper, 128, 256, 64, 4, 2, 8},
+	{Hopper, 128, 256, 64, 4, 1, 16},
+	{Hopper, 128, 192, 64, 4, 2, 8},
+	{Hopper, 128, 128, 64, 6, 2, 8},
+	{Hopper, 128, 128, 64, 6, 1, 8},
+	{Hopper, 128, 64, 64, 8, 1, 8},
+	{Hopper, 64, 128, 64, 8, 1, 16},
+	{Hopper, 64, 64, 64, 8, 1, 16},
+	{Ampere, 128, 256, 64, 3, 1, 8},
+	{Ampere, 128, 128, 64, 3, 1, 8},
+	{Ampere, 64, 64, 64, 4, 1, 16},
+	{Cooperative, 128, 128, 32, 2, 1, 8},
+	{Cooperative, 128, 256, 32, 1, 1, 8},
+	{Cooperative, 128, 128, 64, 1, 1, 8},
+	{Cooperative, 64, 64, 32, 2, 1, 16},
+	{Portable, 128, 128, 0, 0, 1, 8},
+	{Portable, 64, 64, 0, 0, 1, 16},
 }
 
 // space is every configuration that tuning tries, and so all that a store may name.
@@ -79,19 +81,25 @@ func (c Config) needs() ptx.Feature {
 		return ptx.FeatureWGMMA | ptx.FeatureTMA | ptx.FeatureMBarriers | ptx.FeatureClusters | ptx.FeatureStoreMatrix
 	case Ampere:
 		return ptx.FeatureMMA | ptx.FeatureAsyncCopy
+	case Cooperative:
+		return ptx.FeatureCooperative | ptx.FeatureSubgroups
 	default:
 		return 0
 	}
 }
 
 // sharedBytes bounds the shared memory that a tensor-core kernel needs.
-func (c Config) sharedBytes() int {
-	bytes := c.Stages * (c.TileM + c.TileN) * stepDepth * 2
-	if c.Family == Hopper {
-		const barriers = 1024 // with the padding that follows them
-		bytes += barriers + c.consumers()*warpgroupWarps*tile.WriterBytes
+func (c Config) sharedBytes(e engine) int {
+	const size, pad, barriers = 2, 8, 1024 // the last with the gap that follows them
+	stage := (c.TileM + c.TileN) * c.TileK * size
+	switch c.Family {
+	case Hopper:
+		return c.Stages*stage + barriers + c.consumers()*warpgroupWarps*tile.WriterBytes
+	case Cooperative:
+		return c.Stages*(stage+(c.TileM+c.TileN)*pad*size) + c.warps()*e.shape.M*e.shape.N*4
+	default:
+		return c.Stages * stage
 	}
-	return bytes
 }
 
 // tiles returns how many tiles cover an m×n result, in whole clusters.
@@ -109,8 +117,8 @@ func (c Config) blocks(d *driver.Device, m, n int) int {
 }
 
 // Candidates lists the configurations that can run p on a device, the default first.
-func (p Product[A, B, C]) Candidates(d driver.Device) []Config {
-	problem := p.problem()
+func (p Product[A, B, C]) Candidates(gpu *driver.Context) []Config {
+	problem, d := p.problem(gpu), gpu.Device()
 	list := []Config{problem.choose(&d)}
 	for _, c := range space() {
 		if problem.fits(&d, c) && !slices.Contains(list, c) {

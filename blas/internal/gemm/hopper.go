@@ -56,7 +56,7 @@ func hopperBody[T ptx.Factor, C dtype.Float](k *ptx.Builder, v variant, a, b ptx
 	})
 	as, bs := rings[T](k, v)
 	pipe := tile.NewPipeline(k, v.Stages, v.consumers()*warpgroupWarps, v.Cluster)
-	group, steps := tile.Warpgroup(k), tile.Count(depth, stepDepth)
+	group, steps := tile.Warpgroup(k), tile.Count(depth, v.TileK)
 	k.EndPrologue()
 
 	// Three warpgroups start with 168 registers a thread, too few for a wide tile's sums.
@@ -70,8 +70,8 @@ func hopperBody[T ptx.Factor, C dtype.Float](k *ptx.Builder, v variant, a, b ptx
 			for row, col := range tile.Walk(k, plan) {
 				for step := range k.Range(steps) {
 					slot, done := pipe.Acquire(as.Bytes() + bs.Bytes())
-					as.At(slot).Load(a, row, step.MulC(stepDepth), done)
-					bs.At(slot).Multicast(b, step.MulC(stepDepth), col, done, v.Cluster)
+					as.At(slot).Load(a, row, step.MulC(v.TileK), done)
+					bs.At(slot).Multicast(b, step.MulC(v.TileK), col, done, v.Cluster)
 				}
 			}
 			pipe.Drain()

@@ -16,8 +16,9 @@ func (v variant) plan(m, n, band ptx.Int) tile.Plan {
 
 // rings makes a tensor-core kernel's stages of A and B, stored as the matrices are.
 func rings[T ptx.Factor](k *ptx.Builder, v variant) (a, b tile.Ring[T]) {
-	return tile.NewRing[T](k, v.Stages, tile.Shape{Rows: v.TileM, Cols: stepDepth, ColMajor: v.form.TransA}),
-		tile.NewRing[T](k, v.Stages, tile.Shape{Rows: stepDepth, Cols: v.TileN, ColMajor: v.form.TransB})
+	padded := v.Family == Cooperative
+	return tile.NewRing[T](k, v.Stages, tile.Shape{Rows: v.TileM, Cols: v.TileK, ColMajor: v.form.TransA, Padded: padded}),
+		tile.NewRing[T](k, v.Stages, tile.Shape{Rows: v.TileK, Cols: v.TileN, ColMajor: v.form.TransB, Padded: padded})
 }
 
 // scaled is the epilogue alpha·sum.

@@ -1,8 +1,9 @@
 // Package gemm holds the matrix-product kernels, and chooses among them.
 //
-// There are three: a portable one for every type and device, one on mma.sync
-// for sm_80 and later, and one on wgmma and TMA for sm_90a. Types, tile sizes
-// and transpositions are compiled in; sizes, strides and scalars are arguments.
+// There are four: a portable one for every type and device, one on cooperative
+// matrices, one on mma.sync for sm_80 and later, and one on wgmma and TMA for
+// sm_90a. Types, tile sizes and transpositions are compiled in; sizes, strides
+// and scalars are arguments.
 package gemm
 
 import (
@@ -35,7 +36,7 @@ func (p Product[A, B, C]) Run(s *driver.Stream) error {
 	case p.A.Empty() || p.Alpha == 0:
 		return p.scale(s)
 	}
-	problem, device := p.problem(), s.Context().Device()
+	problem, device := p.problem(s.Context()), s.Context().Device()
 	config, tuned := tuning.Lookup(s.Context(), problem.key())
 	if !tuned || !problem.allows(&device, config) {
 		config = problem.choose(&device)
@@ -59,6 +60,9 @@ func (p Product[A, B, C]) RunWith(s *driver.Stream, config Config) error {
 	}
 
 	v := p.variant(config)
+	if config.Family == Cooperative {
+		v.engine = engineFor[A](s.Context())
+	}
 	kernel, device := kernelFor[A, B, C](v), s.Context().Device()
 	m, n, depth := p.C.Rows, p.C.Cols, p.A.Cols
 	grid := launch.Grid(config.blocks(&device, m, n))
@@ -85,9 +89,9 @@ func (p Product[A, B, C]) form() form {
 	return form{typeName[A](), typeName[B](), typeName[C](), p.A.ColMajor, p.B.ColMajor}
 }
 
-func (p Product[A, B, C]) problem() problem {
+func (p Product[A, B, C]) problem(gpu *driver.Context) problem {
 	return problem{
-		form: p.form(), m: p.C.Rows, n: p.C.Cols, k: p.A.Cols,
+		form: p.form(), engine: engineFor[A](gpu), m: p.C.Rows, n: p.C.Cols, k: p.A.Cols,
 		copied:  alignedSize(p.A) + alignedSize(p.B),
 		longest: max(p.A.Stride, p.B.Stride, p.C.Stride, p.C.Rows, p.C.Cols, p.A.Cols),
 	}

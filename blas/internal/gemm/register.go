@@ -26,6 +26,9 @@ func representatives() []*ptx.Kernel {
 	)
 	list := []*ptx.Kernel{alignKernel, scaleKernel[float32, float32](), randomKernel[brain](), compareKernel[brain, float32]()}
 	for i, c := range defaults {
+		if c.Family == Cooperative { // it is compiled for one device's shapes, and has no PTX
+			continue
+		}
 		usual := overwrite
 		if c.Family == Hopper {
 			usual = byTMA

@@ -81,5 +81,5 @@ func tune[S sum, A, B, C dtype.Float](ctx context.Context, s *driver.Stream, p P
 			Check: func() error { return compare(s, p.C, want.Data, p.A.Cols) },
 		}, err
 	}
-	return tuning.Tune(ctx, s, p.problem().key(), p.Candidates(s.Context().Device()), setup, opts...)
+	return tuning.Tune(ctx, s, p.problem(s.Context()).key(), p.Candidates(s.Context()), setup, opts...)
 }

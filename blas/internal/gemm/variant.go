@@ -73,17 +73,18 @@ type variant struct {
 	Config
 	form   form
 	output output
+	engine engine // of the cooperative kernel
 }
 
 func newVariant(c Config, f form, out output) variant {
 	c.Band = 0 // an argument, so it needs no kernel of its own
-	return variant{c, f, out}
+	return variant{Config: c, form: f, output: out}
 }
 
 func (v variant) name() string {
 	name := fmt.Sprintf("gemm_%s_%v_%dx%d", v.Family, v.form, v.TileM, v.TileN)
 	if v.Stages > 0 {
-		name += fmt.Sprintf("_s%d", v.Stages)
+		name += fmt.Sprintf("x%d_s%d", v.TileK, v.Stages)
 	}
 	if v.Cluster > 1 {
 		name += fmt.Sprintf("_c%d", v.Cluster)
@@ -112,7 +113,7 @@ func tensorCoreKernel[T ptx.Factor, C dtype.Float](v variant) *ptx.Kernel {
 	if v.Family == Hopper {
 		return hopper[T, C](v)
 	}
-	return ampere[T, C](v)
+	return warps[T, C](v)
 }
 
 // cache keeps one kernel for each key, since devices cache compiled code by kernel.
