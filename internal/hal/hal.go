@@ -94,7 +94,8 @@ type Span struct {
 // Queue runs work in the order given, without waiting for the host to ask.
 // Its methods keep none of the slices and pointers that they are passed.
 type Queue interface {
-	// Launch enqueues a kernel, and allocates nothing on a real GPU.
+	// Launch enqueues a kernel, and allocates nothing on a real GPU. One queue is
+	// given one launch at a time, so that launching need take no lock.
 	Launch(p Program, l *Launch) error
 	// Upload enqueues a copy of src, which may be reused when it returns.
 	Upload(dst Span, src []byte) error

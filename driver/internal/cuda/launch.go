@@ -1,7 +1,6 @@
 package cuda
 
 import (
-	"sync"
 	"sync/atomic"
 	"unsafe"
 
@@ -27,10 +26,6 @@ type program struct {
 	staticShared int
 	ownShared    int         // dynamic shared memory that the kernel's fixed arrays take
 	optedIn      atomic.Bool // it may have more than defaultShared
-
-	// A launch can block in the driver, so it holds a frame rather than the lock.
-	mu    sync.Mutex
-	spare []*frame
 }
 
 func (p *program) Name() string { return p.name }
@@ -47,35 +42,22 @@ func (d *device) newProgram(m cuapi.Module, entry string) (*program, error) {
 	})
 }
 
-// frame is the arguments of one launch, which the driver copies before it
+// frame is the arguments of a queue's current launch, which the driver copies before it
 // returns. Each is passed by its own pointer: in one packed buffer, the offset
 // of a tensor map would depend on where the driver puts the first parameter.
 type frame struct {
 	pointers []unsafe.Pointer // to each parameter's word or tensor map
 	words    []uint64         // little-endian, so a narrow parameter reads the low bytes
-	tensors  []*tensorMap     // nil for other parameters
+	tensors  []*tensorMap     // made when a parameter in that place is first a tensor
 	config   cuapi.LaunchConfig
 }
 
-func (p *program) takeFrame() *frame {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if last := len(p.spare) - 1; last >= 0 {
-		f := p.spare[last]
-		p.spare = p.spare[:last]
-		return f
+// grow makes room for n parameters.
+func (f *frame) grow(n int) {
+	if n > len(f.words) {
+		f.pointers, f.words = make([]unsafe.Pointer, n), make([]uint64, n)
+		f.tensors = append(f.tensors, make([]*tensorMap, n-len(f.tensors))...)
 	}
-	n := len(p.layout)
-	f := &frame{words: make([]uint64, n), tensors: make([]*tensorMap, n)}
-	for i, param := range p.layout {
-		at := unsafe.Pointer(&f.words[i])
-		if param.Part == nvptx.TensorMap {
-			f.tensors[i] = newTensorMap()
-			at = unsafe.Pointer(f.tensors[i].encoded)
-		}
-		f.pointers = append(f.pointers, at)
-	}
-	return f
 }
 
 var mayOverlap = cuapi.LaunchAttribute{ID: cuapi.LaunchProgrammaticStreamSerialization, Value: [16]uint32{1}}
@@ -89,12 +71,6 @@ func (f *frame) overlapped(l *hal.Launch, shared int, s cuapi.Stream) *cuapi.Lau
 	return &f.config
 }
 
-func (p *program) putFrame(f *frame) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.spare = append(p.spare, f)
-}
-
 func (q *queue) Launch(prog hal.Program, l *hal.Launch) error {
 	d, p := q.dev, prog.(*program)
 	if err := d.faulted(); err != nil {
@@ -106,8 +82,7 @@ func (q *queue) Launch(prog hal.Program, l *hal.Launch) error {
 			return err
 		}
 	}
-	f := p.takeFrame()
-	defer p.putFrame(f)
+	f := &q.frame
 	if err := d.bind(p, f, l.Args); err != nil {
 		return err
 	}
@@ -139,9 +114,15 @@ func (d *device) allowShared(p *program, dynamic int) error {
 }
 
 func (d *device) bind(p *program, f *frame, args []hal.Arg) error {
+	f.grow(len(p.layout))
 	for i, param := range p.layout {
+		f.pointers[i] = unsafe.Pointer(&f.words[i])
 		switch a := &args[param.Arg]; {
 		case param.Part == nvptx.TensorMap:
+			if f.tensors[i] == nil {
+				f.tensors[i] = newTensorMap()
+			}
+			f.pointers[i] = unsafe.Pointer(f.tensors[i].encoded)
 			if err := f.tensors[i].set(d, p.params[param.Arg], a); err != nil {
 				return err
 			}

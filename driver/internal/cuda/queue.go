@@ -9,6 +9,7 @@ import (
 type queue struct {
 	dev    *device
 	stream cuapi.Stream
+	frame  frame
 }
 
 func (d *device) NewQueue() (hal.Queue, error) {

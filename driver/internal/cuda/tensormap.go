@@ -12,6 +12,7 @@ import (
 // tensorMap is one parameter's tensor map, and the argument that it encodes.
 type tensorMap struct {
 	encoded *cuapi.TensorMap
+	param   *ir.Param
 	address cuapi.DevicePtr
 	shape   hal.Shape         // zero while nothing is encoded
 	request cuapi.TiledTensor // kept here so that encoding allocates nothing
@@ -41,7 +42,7 @@ var swizzles = map[ir.Swizzle]cuapi.TensorSwizzle{
 // set makes the map describe a, unless it already does or the kernel never uses it.
 func (m *tensorMap) set(d *device, p *ir.Param, a *hal.Arg) error {
 	at := address(a.Span)
-	if p.Box == nil || at == m.address && a.Shape == m.shape {
+	if p.Box == nil || p == m.param && at == m.address && a.Shape == m.shape {
 		return nil
 	}
 	t := nvhal.TensorOf(p, &a.Shape)
@@ -63,7 +64,7 @@ func (m *tensorMap) set(d *device, p *ir.Param, a *hal.Arg) error {
 	m.shape = hal.Shape{}
 	err := d.do("cuTensorMapEncodeTiled", func() cuapi.Result { return d.api.TensorMapEncodeTiled(m.encoded, &m.request) })
 	if err == nil {
-		m.address, m.shape = at, a.Shape
+		m.param, m.address, m.shape = p, at, a.Shape
 	}
 	return err
 }
