@@ -34,7 +34,7 @@ func Root(t testing.TB) string {
 // one on PATH.
 func Tool(t testing.TB, name string) string {
 	t.Helper()
-	if path, ok := installed(t, filepath.Join("bin", name)); ok {
+	if path, ok := installed(t, "*", filepath.Join("bin", name)); ok {
 		return path
 	}
 	path, err := exec.LookPath(name)
@@ -48,7 +48,7 @@ func Tool(t testing.TB, name string) string {
 func Header(t testing.TB, name string) string {
 	t.Helper()
 	for _, dir := range []string{"include", "targets/*/include"} {
-		if path, ok := installed(t, filepath.Join(dir, name)); ok {
+		if path, ok := installed(t, "*", filepath.Join(dir, name)); ok {
 			return path
 		}
 	}
@@ -56,9 +56,9 @@ func Header(t testing.TB, name string) string {
 	return ""
 }
 
-func installed(t testing.TB, pattern string) (string, bool) {
+func installed(t testing.TB, tool, pattern string) (string, bool) {
 	t.Helper()
-	paths, err := filepath.Glob(filepath.Join(Root(t), ".tools", "*", pattern))
+	paths, err := filepath.Glob(filepath.Join(Root(t), ".tools", tool, pattern))
 	if err != nil || len(paths) == 0 {
 		return "", false
 	}
