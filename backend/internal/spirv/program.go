@@ -1,0 +1,143 @@
+// Package spirv writes kernels as SPIR-V 1.5 compute shaders, for Vulkan 1.2 and later.
+//
+// A module binds no descriptors. Buffers are device addresses, which travel with
+// the other arguments in push constants; [Program.PutArgs] lays those out. What a
+// launch decides and a pipeline must know is in [Program.Constants].
+package spirv
+
+import (
+	"encoding/binary"
+
+	"github.com/oxicuda-go/oxicuda/internal/hal"
+	"github.com/oxicuda-go/oxicuda/internal/ir"
+)
+
+// Entry is the name of every module's entry point.
+const Entry = "main"
+
+// Granule is what a host rounds its allocations up to, in bytes. A shader may
+// reach the whole word that a buffer's last element lies in.
+const Granule = 4
+
+// Program is a written kernel, and what it takes to launch it.
+type Program struct {
+	Code []uint32
+
+	// PushBytes is the size of the push constants, a multiple of four. It may be zero.
+	PushBytes int
+	// SpillBytes, unless it is zero, is the size of the arguments that did not fit.
+	// They go in device memory aligned to 16 bytes, and stay until the launch has run.
+	SpillBytes int
+
+	// Subgroups is set if the kernel depends on subgroups. Its workgroup is then one
+	// row of all the block's threads. Its pipelines should require Target.SubgroupSize,
+	// and full subgroups whenever that divides the number of threads.
+	Subgroups bool
+
+	fields []field
+	block  [3]int // zeros unless the kernel fixes it
+	// The bytes in an element of the dynamic shared array, and in a unit of its storage.
+	sharedElem, sharedUnit int
+}
+
+// Constants holds the specialization constants of a pipeline: the one whose id
+// is i at index i. A module need not declare them all. What it ignores is zero,
+// so launches with equal Constants can share a pipeline.
+type Constants [numConstants]uint32
+
+// The ids of the specialization constants.
+const (
+	constBlock       = 0 // x, y and z
+	constThreads     = 3
+	constSharedLen   = 4 // elements in the dynamic shared array
+	constSharedUnits = 5 // the length that it is declared with
+	numConstants     = 6
+)
+
+// Constants returns what the pipeline for l must be specialized with.
+func (p *Program) Constants(l *hal.Launch) Constants {
+	var c Constants
+	if p.block[0] == 0 {
+		x, y, z := uint32(l.Block[0]), uint32(l.Block[1]), uint32(l.Block[2])
+		c[constBlock], c[constBlock+1], c[constBlock+2], c[constThreads] = x, y, z, x*y*z
+	}
+	if p.sharedElem > 0 {
+		c[constSharedLen] = uint32(l.Shared / p.sharedElem)
+		c[constSharedUnits] = uint32(max(1, (l.Shared+p.sharedUnit-1)/p.sharedUnit))
+	}
+	return c
+}
+
+// Dispatch is one vkCmdDispatch of a launch.
+type Dispatch struct {
+	Launch *hal.Launch
+	// Base is the index of the first block. A grid that is too large for one
+	// dispatch is cut into boxes, which differ in nothing else and share one spill.
+	Base [3]int
+	// Address returns the device address of a span that is not empty.
+	Address func(hal.Span) uint64
+	// Spill is the device address of the spilled arguments, if there are any.
+	Spill uint64
+}
+
+// PutArgs fills push[:p.PushBytes] and spill[:p.SpillBytes]. It allocates nothing.
+func (p *Program) PutArgs(push, spill []byte, d Dispatch) {
+	for _, f := range p.fields {
+		dst := push
+		if f.spilled {
+			dst = spill
+		}
+		if bits := d.bits(f.source); f.size == 8 {
+			binary.LittleEndian.PutUint64(dst[f.offset:], bits)
+		} else {
+			binary.LittleEndian.PutUint32(dst[f.offset:], uint32(bits))
+		}
+	}
+}
+
+func (d *Dispatch) bits(s source) uint64 {
+	switch s.part {
+	case partSpill:
+		return d.Spill
+	case partBase:
+		return uint64(d.Base[s.index])
+	case partGrid:
+		return uint64(d.Launch.Grid[s.index])
+	case partAddress:
+		if span := d.Launch.Args[s.index].Span; span.Size > 0 {
+			return d.Address(span)
+		}
+		return 0
+	default:
+		return d.Launch.Args[s.index].Bits
+	}
+}
+
+// source names a number that the host passes to the shader.
+type source struct {
+	part  part
+	index int // of the dimension or the parameter
+}
+
+type part uint8
+
+const (
+	partSpill part = iota
+	partBase
+	partGrid
+	partAddress
+	partBits // a scalar, or a buffer's length
+)
+
+// field is where a number is passed.
+type field struct {
+	source
+	offset, size int // in bytes; the size is 4 or 8
+	spilled      bool
+}
+
+// Write lowers a variant of an analysed kernel for the target, and encodes it.
+// If the target lacks something, the error names it and matches hal.ErrUnsupported.
+func Write(k *ir.Kernel, v ir.Variant, t *Target) (*Program, error) {
+	return nil, &hal.Error{Kind: hal.ErrUnsupported, Cause: "the SPIR-V writer has no lowering yet"}
+}
