@@ -119,6 +119,12 @@ func TestPTX(t *testing.T) {
 	assert.Contains(t, text, ".entry")
 	assert.Empty(t, sh.fails("ptx --arch sm_75 "+names[0], names[0], "sm_75"))
 	sh.fails("ptx nothing", `"nothing"`)
+
+	// These have the same instructions, but the largest tile fits only in sm_80's shared memory.
+	roomy, _ := sh.ok("ptx --arch sm_80")
+	tight, _ := sh.ok("ptx --arch sm_86")
+	assert.Subset(t, strings.Fields(roomy), strings.Fields(tight))
+	assert.Less(t, len(tight), len(roomy))
 	sh.fails("ptx --arch z80", "z80")
 }
 

@@ -42,7 +42,7 @@ func listKernels(cmd *cobra.Command, arch string) error {
 		if err == nil {
 			err = printf(cmd, "%s\n", k.Name())
 		}
-		if err != nil && !errors.Is(err, driver.ErrUnsupported) {
+		if err != nil && !errors.Is(err, driver.ErrUnsupported) && !errors.Is(err, driver.ErrLimit) {
 			return err
 		}
 	}
