@@ -184,6 +184,22 @@ func TestWriteFileIsWholeOrNothing(t *testing.T) {
 	assert.Equal(t, os.FileMode(0o600), info.Mode())
 }
 
+func TestWriteFileFollowsALinkToANewFile(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("links need a privilege")
+	}
+	dir, want := t.TempDir(), Of(Shape{1}, []float32{1})
+	require.NoError(t, os.MkdirAll(filepath.Join(dir, "deep", "er"), 0o700))
+	for link, target := range map[string]string{"short": "deep/er", "deep/er/link": "../new.npy", "first": "short/link", "loop": "loop"} {
+		require.NoError(t, os.Symlink(target, filepath.Join(dir, link)))
+	}
+	require.NoError(t, WriteFile(filepath.Join(dir, "first"), want))
+	got, err := ReadFile(filepath.Join(dir, "deep", "new.npy"))
+	require.NoError(t, err)
+	assert.Equal(t, want, got)
+	assert.ErrorContains(t, WriteFile(filepath.Join(dir, "loop"), want), "loop")
+}
+
 func FuzzRead(f *testing.F) {
 	for _, array := range bytes.Split(fromNumPy(f), []byte(magic))[1:] {
 		f.Add(append([]byte(magic), array...))

@@ -44,6 +44,9 @@ func WriteFile(path string, a Array) error {
 func writeFile(path string, a Array) error {
 	old, err := os.Stat(path)
 	exists := err == nil
+	if !exists && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
 	if exists && !old.Mode().IsRegular() {
 		f, err := os.OpenFile(path, os.O_WRONLY, 0)
 		if err != nil {
@@ -51,8 +54,8 @@ func writeFile(path string, a Array) error {
 		}
 		return errors.Join(Write(f, a), f.Close())
 	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
+	if path, err = resolve(path); err != nil {
+		return err
 	}
 	// Unlike os.CreateTemp, this leaves the permissions to the user's umask.
 	f, err := os.OpenFile(filepath.Join(filepath.Dir(path), ".npy-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
@@ -67,4 +70,27 @@ func writeFile(path string, a Array) error {
 		return err
 	}
 	return os.Rename(f.Name(), path)
+}
+
+// resolve follows links to a file that, unlike for [filepath.EvalSymlinks], need
+// not exist yet.
+func resolve(path string) (string, error) {
+	const maxLinks = 255
+	for range maxLinks {
+		dir, name := filepath.Split(path)
+		dir, err := filepath.EvalSymlinks(dir + ".")
+		if err != nil {
+			return "", err
+		}
+		path = filepath.Join(dir, name)
+		target, notLink := os.Readlink(path)
+		if notLink != nil {
+			return path, nil //nolint:nilerr // the links end here
+		}
+		// Join would cancel a ".." in the target against a link before it.
+		if path = target; !filepath.IsAbs(target) {
+			path = dir + string(filepath.Separator) + target
+		}
+	}
+	return "", errors.New("too many links")
 }
