@@ -4,6 +4,7 @@ import (
 	"context"
 	"runtime"
 	"runtime/debug"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -52,6 +53,15 @@ func TestBufferOutlivesItsStream(t *testing.T) {
 	b := must(memory.From(brief, count(10)))
 	require.NoError(t, brief.Close())
 	assert.Equal(t, count(10), must(b.ToHost(s)))
+}
+
+func TestReadingNothingStillWaits(t *testing.T) {
+	s := open(t, "")
+	var over atomic.Bool
+	delay(t, s)
+	require.NoError(t, s.Call(func() { over.Store(true) }))
+	assert.Empty(t, must(memory.Buffer[int32]{}.ToHost(s)))
+	assert.True(t, over.Load())
 }
 
 func TestDisjointViewsRunSideBySide(t *testing.T) {

@@ -1,6 +1,10 @@
 package rt
 
-import "github.com/oxicuda-go/oxicuda/internal/hal"
+import (
+	"context"
+
+	"github.com/oxicuda-go/oxicuda/internal/hal"
+)
 
 // Upload enqueues a copy of src, which is as long as dst.
 func (s *Stream) Upload(dst *View, src []byte) error {
@@ -14,6 +18,12 @@ func (s *Stream) Zero(dst *View) error {
 
 // Download waits for the stream and fills dst, which is as long as src.
 func (s *Stream) Download(dst []byte, src *View) error {
+	if src.size == 0 {
+		if err := src.Usable(s); err != nil {
+			return err
+		}
+		return s.Wait(context.Background())
+	}
 	return s.touch(src, false, func(q hal.Queue, span hal.Span) error {
 		err := q.Download(dst, span)
 		if err == nil {
