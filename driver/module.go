@@ -33,4 +33,9 @@ func (m *Module) Function(name string) (*Function, error) {
 func (m *Module) Close() error { return wrap("driver.Module.Close", m.inner().Close()) }
 
 // Name returns the name that the function was found by.
-func (f *Function) Name() string { return f.impl.Name }
+func (f *Function) Name() string {
+	if f.inner() == nil {
+		return "" // the launch that gets the function reports it
+	}
+	return f.impl.Name
+}

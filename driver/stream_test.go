@@ -180,6 +180,7 @@ func TestNilIsAnError(t *testing.T) {
 	assertAllAre(t, things{}.useAll(), driver.ErrInvalid)
 	things{}.closeMade(t)
 	assert.Zero(t, things{}.s.Context().Device())
+	assert.Empty(t, (*driver.Function)(nil).Name())
 	s := open(t, "").Stream()
 	assertAllAre(t, []error{s.Record(nil), s.Await(nil), s.Call(nil)}, driver.ErrInvalid)
 }
