@@ -82,7 +82,7 @@ type Progress struct {
 	Done, Total int
 }
 
-// Option adjusts [Op.Tune].
+// Option adjusts [Op.Tune]. The zero Option does nothing.
 type Option func(*options)
 
 type options struct {

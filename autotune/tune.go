@@ -90,7 +90,9 @@ func configure(s *driver.Stream, opts []Option) (options, error) {
 		o = options{rounds: 1}
 	}
 	for _, opt := range opts {
-		opt(&o)
+		if opt != nil {
+			opt(&o)
+		}
 	}
 	if o.rounds < 1 {
 		return o, fmt.Errorf("%w: %d rounds; give WithRounds at least 1", driver.ErrInvalid, o.rounds)

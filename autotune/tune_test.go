@@ -228,6 +228,13 @@ func TestFailuresStoreNothing(t *testing.T) {
 	assert.False(t, found)
 }
 
+func TestTheZeroOptionDoesNothing(t *testing.T) {
+	var zero autotune.Option
+	report, err := tune(t.Context(), autotune.NewOp[key, config](newName(), 1), gputest.Stream(t), key{1}, ways("plain"), zero)
+	require.NoError(t, err)
+	assert.Zero(t, report.Best)
+}
+
 func TestAKeyThatJSONLosesIsRefused(t *testing.T) {
 	s := gputest.Stream(t)
 	type hidden struct{ n int }
