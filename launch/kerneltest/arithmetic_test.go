@@ -7,6 +7,8 @@ import (
 	"math/bits"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/oxicuda-go/oxicuda/launch"
 	"github.com/oxicuda-go/oxicuda/launch/gputest"
 	"github.com/oxicuda-go/oxicuda/ptx"
@@ -60,7 +62,7 @@ func testOperations[T dtype.Number](t *testing.T, columns []column[T]) {
 // orderColumns compares values of T as Go compares their keys.
 func orderColumns[T dtype.Number, K cmp.Ordered](key func(T) K) []column[T] {
 	compare := func(name string, device func(x, y ptx.Val[T]) ptx.Bool, want func(x, y K) bool) column[T] {
-		return partial(name, func(k *ptx.Builder, x [3]ptx.Val[T]) ptx.Val[int32] { return asInt32(k, device(x[0], x[1])) },
+		return partial(name, 2, func(k *ptx.Builder, x [3]ptx.Val[T]) ptx.Val[int32] { return asInt32(k, device(x[0], x[1])) },
 			func(x [3]T) (int32, bool) { return b2i(want(key(x[0]), key(x[1]))), true })
 	}
 	return []column[T]{
@@ -85,7 +87,7 @@ func either[T any](cond bool, yes, no T) T {
 func integerColumns[T dtype.Integer]() []column[T] {
 	type val = ptx.Val[T]
 	dividing := func(name string, device func(x, y val) val, want func(x, y T) T) column[T] {
-		return partial(name, func(_ *ptx.Builder, x [3]val) val { return device(x[0], x[1]) },
+		return partial(name, 2, func(_ *ptx.Builder, x [3]val) val { return device(x[0], x[1]) },
 			func(x [3]T) (T, bool) { return want(x[0], cmp.Or(x[1], 1)), x[1] != 0 })
 	}
 	count := func(y val) ptx.Int { return ptx.Convert[int](y.AndC(127)) }
@@ -162,25 +164,31 @@ func floatColumns[T dtype.Float]() []column[T] {
 		return binaryOp(name, device, func(x, y T) T { return rounded[T](want(wide(x), wide(y))) })
 	}
 	fused := either(bytesIn[T]() == 8, math.FMA, fusedToOdd)
+	var contracted allowance
+	if bytesIn[T]() >= 4 { // a narrower product is rounded by a conversion, which nothing may skip
+		contracted = func(f mathFormat, x [3]float64) (exact, off float64) {
+			return fmaAllowance(f, [3]float64{x[0], x[1], -x[1]})
+		}
+	}
 	return append(orderColumns(wide),
 		two("Add", val.Add, func(x, y float64) float64 { return x + y }),
 		two("Sub", val.Sub, func(x, y float64) float64 { return x - y }),
 		two("Mul", val.Mul, func(x, y float64) float64 { return x * y }),
-		two("Div", val.Div, func(x, y float64) float64 { return x / y }),
+		two("Div", val.Div, func(x, y float64) float64 { return x / y }).within(divisionAllowance),
 		two("Min", val.Min, ignoringNaN(math.Min)),
 		two("Max", val.Max, ignoringNaN(math.Max)),
 		two("Mul then Sub", func(x, y val) val { return x.Mul(y).Sub(y) },
-			func(x, y float64) float64 { return wide(rounded[T](x*y)) - y }),
+			func(x, y float64) float64 { return wide(rounded[T](x*y)) - y }).within(contracted),
 		one("Neg", val.Neg, func(x float64) float64 { return -x }),
 		one("Abs", val.Abs, math.Abs),
-		one("Sqrt", ptx.Sqrt[T], math.Sqrt),
+		one("Sqrt", ptx.Sqrt[T], math.Sqrt).within(rootAllowance),
 		one("Floor", ptx.Floor[T], math.Floor),
 		one("Ceil", ptx.Ceil[T], math.Ceil),
 		one("Trunc", ptx.Trunc[T], math.Trunc),
 		one("RoundToEven", ptx.RoundToEven[T], math.RoundToEven),
-		partial("FMA", func(_ *ptx.Builder, x [3]val) val { return ptx.FMA(x[0], x[1], x[2]) },
-			func(x [3]T) (T, bool) { return rounded[T](fused(wide(x[0]), wide(x[1]), wide(x[2]))), true }),
-		partial("IsNaN", func(k *ptx.Builder, x [3]val) ptx.Val[int32] { return asInt32(k, ptx.IsNaN(x[0])) },
+		partial("FMA", 3, func(_ *ptx.Builder, x [3]val) val { return ptx.FMA(x[0], x[1], x[2]) },
+			func(x [3]T) (T, bool) { return rounded[T](fused(wide(x[0]), wide(x[1]), wide(x[2]))), true }).within(fmaAllowance),
+		partial("IsNaN", 1, func(k *ptx.Builder, x [3]val) ptx.Val[int32] { return asInt32(k, ptx.IsNaN(x[0])) },
 			func(x [3]T) (int32, bool) { return b2i(notANumber(x[0])), true }),
 	)
 }
@@ -211,7 +219,7 @@ func testDivisors[T dtype.Integer](t *testing.T) {
 
 func TestConditions(t *testing.T) {
 	logic := func(name string, device func(p, q, r ptx.Bool) ptx.Bool, want func(p, q, r bool) bool) column[int32] {
-		return partial(name, func(k *ptx.Builder, x [3]ptx.Val[int32]) ptx.Val[int32] {
+		return partial(name, 3, func(k *ptx.Builder, x [3]ptx.Val[int32]) ptx.Val[int32] {
 			return asInt32(k, device(x[0].NeC(0), x[1].NeC(0), x[2].NeC(0)))
 		}, func(x [3]int32) (int32, bool) { return b2i(want(x[0] != 0, x[1] != 0, x[2] != 0)), true })
 	}
@@ -225,7 +233,7 @@ func TestConditions(t *testing.T) {
 	}, tabulate(8, func(i int) [3]int32 { return [3]int32{int32(i & 1), int32(i & 2), int32(i & 4)} }))
 }
 
-// The tolerances are the PTX ISA's bounds.
+// The tolerances are the PTX ISA's bounds. A device without FeatureIEEE is held to its own API's.
 func TestFastFunctions(t *testing.T) {
 	for _, c := range []struct {
 		name     string
@@ -249,7 +257,14 @@ func TestFastFunctions(t *testing.T) {
 			d.launch(func(k *ptx.Builder, x ptx.In[float32], y ptx.Out[float32]) {
 				y.Set(k.GlobalIdx().X, c.device(x.At(k.GlobalIdx().X)))
 			}, launch.For(n), input(d, x), y)
-			gputest.Check(d.T, d.stream, y, tabulate(n, func(i int) float64 { return c.want(float64(x[i])) }), c.within)
+			want := tabulate(n, func(i int) float64 { return c.want(float64(x[i])) })
+			if d.promises().ieee {
+				gputest.Check(d.T, d.stream, y, want, c.within)
+				return
+			}
+			for i, got := range download(d, y) {
+				require.InDelta(d, want[i], got, fastAllowance(c.name, float64(x[i]), want[i]), "at %v", x[i])
+			}
 		})
 	}
 }

@@ -14,34 +14,105 @@ import (
 // column is an operation on up to three values of type T. Many share a kernel,
 // whatever their results' types, as each result is stored as two words.
 type column[T dtype.Number] struct {
-	name   string
-	device func(k *ptx.Builder, x [3]ptx.Val[T]) (low, high ptx.Val[uint32])
-	check  func(x [3]T, bits uint64) error
+	name     string
+	operands int
+	device   func(k *ptx.Builder, x [3]ptx.Val[T]) (low, high ptx.Val[uint32])
+	want     func(x [3]T) (bits uint64, specified bool)
+	result   numberType
+	allowed  allowance // nil if every device rounds it correctly
+	fixed    map[int]T // the operands that are constants
 }
 
 // partial makes a column whose reference says where the result is specified.
-func partial[T, R dtype.Number](name string, device func(*ptx.Builder, [3]ptx.Val[T]) ptx.Val[R], want func([3]T) (R, bool)) column[T] {
+func partial[T, R dtype.Number](name string, operands int, device func(*ptx.Builder, [3]ptx.Val[T]) ptx.Val[R], want func([3]T) (R, bool)) column[T] {
 	return column[T]{
-		name,
-		func(k *ptx.Builder, x [3]ptx.Val[T]) (low, high ptx.Val[uint32]) { return toWords(k, device(k, x)) },
-		func(x [3]T, bits uint64) error {
-			got := withBits[R](bits)
-			if w, specified := want(x); specified && bits != rawBits(w) && (!notANumber(got) || !notANumber(w)) {
-				return fmt.Errorf("%s of %v (%#x) is %v (%#x), want %v (%#x)", name, x, rawBits(x[0]), got, bits, w, rawBits(w))
-			}
-			return nil
+		name: name, operands: operands, result: numberTypeOf[R](),
+		device: func(k *ptx.Builder, x [3]ptx.Val[T]) (low, high ptx.Val[uint32]) { return toWords(k, device(k, x)) },
+		want: func(x [3]T) (uint64, bool) {
+			w, specified := want(x)
+			return rawBits(w), specified
 		},
 	}
 }
 
 func unaryOp[T, R dtype.Number](name string, device func(ptx.Val[T]) ptx.Val[R], want func(T) R) column[T] {
-	return partial(name, func(_ *ptx.Builder, x [3]ptx.Val[T]) ptx.Val[R] { return device(x[0]) },
+	return partial(name, 1, func(_ *ptx.Builder, x [3]ptx.Val[T]) ptx.Val[R] { return device(x[0]) },
 		func(x [3]T) (R, bool) { return want(x[0]), true })
 }
 
 func binaryOp[T dtype.Number](name string, device func(x, y ptx.Val[T]) ptx.Val[T], want func(x, y T) T) column[T] {
-	return partial(name, func(_ *ptx.Builder, x [3]ptx.Val[T]) ptx.Val[T] { return device(x[0], x[1]) },
+	return partial(name, 2, func(_ *ptx.Builder, x [3]ptx.Val[T]) ptx.Val[T] { return device(x[0], x[1]) },
 		func(x [3]T) (T, bool) { return want(x[0], x[1]), true })
+}
+
+// within returns c with an allowance for devices without FeatureIEEE.
+func (c column[T]) within(a allowance) column[T] {
+	c.allowed = a
+	return c
+}
+
+// withConstants returns c with the operands at the given places fixed when the kernel is built.
+func (c column[T]) withConstants(fixed map[int]T) column[T] {
+	c.fixed = fixed
+	return c
+}
+
+func (c column[T]) build(k *ptx.Builder, x [3]ptx.Val[T]) (low, high ptx.Val[uint32]) {
+	for place, value := range c.fixed {
+		x[place] = ptx.Const(k, value)
+	}
+	return c.device(k, x)
+}
+
+func (c column[T]) check(p promises, x [3]T, got uint64) error {
+	for place, value := range c.fixed {
+		x[place] = value
+	}
+	if c.accepts(p, x, got, 0) {
+		return nil
+	}
+	want, _ := c.want(x)
+	return fmt.Errorf("%s of %v (%#x) is %v (%#x), want %v (%#x)",
+		c.name, x[:c.operands], rawBits(x[0]), c.result.value(got), got, c.result.value(want), want)
+}
+
+// accepts reports whether a device may give these bits, having perhaps flushed
+// some of the subnormal operands from x[from] on.
+func (c column[T]) accepts(p promises, x [3]T, bits uint64, from int) bool {
+	wantBits, specified := c.want(x)
+	got, want := c.result.value(bits), c.result.value(wantBits)
+	if !specified || bits == wantBits || math.IsNaN(got) && math.IsNaN(want) {
+		return true
+	}
+	wide := [3]float64(gputest.Float64s(x[:]))
+	if !p.nonFinite && (!finite(want) || slices.ContainsFunc(wide[:c.operands], func(x float64) bool { return !finite(x) }) ||
+		got == 0 && want == 0) {
+		return true
+	}
+	if p.ieee {
+		return false
+	}
+	for i := from; i < c.operands; i++ {
+		if flushed := x; wide[i] != 0 && math.Abs(wide[i]) < numberTypeOf[T]().leastNormal {
+			if flushed[i] = dtype.From[T](0 * wide[i]); c.accepts(p, flushed, bits, i+1) {
+				return true
+			}
+		}
+	}
+	low, high := want, want
+	if c.allowed != nil {
+		exact, off := c.allowed(computedIn[T](), wide)
+		if math.IsInf(off, 0) {
+			return true
+		}
+		if off > 0 && finite(exact) {
+			low, high = c.result.round(exact-off), c.result.round(exact+off)
+		}
+	}
+	if least := c.result.leastNormal; got == 0 && least > 0 && (low != 0 || high != 0) && low <= least && high >= -least {
+		return true // a flushed result
+	}
+	return low < high && low <= got && got <= high
 }
 
 func toWords[R dtype.Number](k *ptx.Builder, x ptx.Val[R]) (low, high ptx.Val[uint32]) {
@@ -61,25 +132,6 @@ func toWords[R dtype.Number](k *ptx.Builder, x ptx.Val[R]) (low, high ptx.Val[ui
 	return ptx.Convert[uint32](bits), ptx.Convert[uint32](bits.ShrC(32))
 }
 
-// withConstants returns c with the operands at the given places fixed when the kernel is built.
-func (c column[T]) withConstants(fixed map[int]T) column[T] {
-	return column[T]{
-		c.name,
-		func(k *ptx.Builder, x [3]ptx.Val[T]) (low, high ptx.Val[uint32]) {
-			for place, value := range fixed {
-				x[place] = ptx.Const(k, value)
-			}
-			return c.device(k, x)
-		},
-		func(x [3]T, bits uint64) error {
-			for place, value := range fixed {
-				x[place] = value
-			}
-			return c.check(x, bits)
-		},
-	}
-}
-
 func checkColumns[T dtype.Number](d device, columns []column[T], rows [][3]T) {
 	d.Helper()
 	results := output[uint32](d, 2*len(rows)*len(columns))
@@ -88,17 +140,17 @@ func checkColumns[T dtype.Number](d device, columns []column[T], rows [][3]T) {
 		k.If(i.Lt(n), func() {
 			x := [3]ptx.Val[T](tabulate(3, func(j int) ptx.Val[T] { return in.At(i.MulC(3).AddC(j)) }))
 			for j, c := range columns {
-				low, high := c.device(k, x)
+				low, high := c.build(k, x)
 				out.Store(i.MulC(len(columns)).AddC(j).MulC(2), low, high)
 			}
 		})
 	}, launch.For(len(rows)).Block(64), input(d, tabulate(3*len(rows), func(i int) T { return rows[i/3][i%3] })), results, len(rows))
 
-	words := download(d, results)
+	words, p := download(d, results), d.promises()
 	for j, c := range columns {
 		for i, row := range rows {
 			at := 2 * (i*len(columns) + j)
-			if err := c.check(row, uint64(words[at])|uint64(words[at+1])<<32); err != nil {
+			if err := c.check(p, row, uint64(words[at])|uint64(words[at+1])<<32); err != nil {
 				d.Error(err)
 				break
 			}

@@ -43,6 +43,7 @@ func divideBy[T dtype.Integer](d device, divisors ...T) {
 // NVIDIA's assembler loses the sign here if it is told that the values are floats.
 func TestSelectKeepsNegativeZero(t *testing.T) {
 	d, choices := onDevice(t), []float32{-1, float32(math.Copysign(0, -1))}
+	gputest.Require(t, d.stream, ptx.FeatureNonFinite)
 	got := output[float32](d, 2)
 	d.launch(func(k *ptx.Builder, out ptx.Out[float32]) {
 		i := k.ThreadIdx().X

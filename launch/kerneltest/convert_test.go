@@ -48,7 +48,7 @@ func testConversions[From dtype.Number](t *testing.T) {
 }
 
 func conversion[To, From dtype.Number]() column[From] {
-	return partial("to "+nameOf[To](), func(_ *ptx.Builder, x [3]ptx.Val[From]) ptx.Val[To] { return ptx.Convert[To](x[0]) },
+	return partial("to "+nameOf[To](), 1, func(_ *ptx.Builder, x [3]ptx.Val[From]) ptx.Val[To] { return ptx.Convert[To](x[0]) },
 		func(x [3]From) (To, bool) { return converted[To](x[0]), floating[To]() || !notANumber(x[0]) })
 }
 

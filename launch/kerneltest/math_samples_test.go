@@ -13,7 +13,7 @@ type mathFormat struct {
 	minExp, maxExp int // of normal numbers, as math.Frexp counts
 }
 
-func mathFormatOf[T dtype.Float]() mathFormat {
+func mathFormatOf[T dtype.Number]() mathFormat {
 	switch any(*new(T)).(type) {
 	case float64:
 		return mathFormat{53, -1021, 1024}
@@ -31,6 +31,15 @@ func (f mathFormat) ulp(x float64) float64 {
 	return math.Ldexp(1, min(max(e, f.minExp), f.maxExp)-f.bits)
 }
 
+// computedIn returns the format of T's arithmetic.
+func computedIn[T dtype.Number]() mathFormat {
+	return either(bytesIn[T]() == 8, mathFormatOf[float64](), mathFormatOf[float32]())
+}
+
+func (f mathFormat) leastNormal() float64 { return math.Ldexp(0.5, f.minExp) }
+
+func (f mathFormat) subnormal(x float64) bool { return x != 0 && math.Abs(x) < f.leastNormal() }
+
 func (f mathFormat) largest() float64 { return math.Ldexp(1-math.Ldexp(1, -f.bits), f.maxExp) }
 
 // mathBothSigns returns each value and its negation.
@@ -44,7 +53,7 @@ func mathBothSigns(values ...float64) (out []float64) {
 // specials returns the values that package math's special cases speak of.
 func (f mathFormat) specials() []float64 {
 	one := f.ulp(1)
-	return append(mathBothSigns(0, f.ulp(0), math.Ldexp(0.5, f.minExp), 0.5, 1-one/2, 1, 1+one, 2, 2.5, 3,
+	return append(mathBothSigns(0, f.ulp(0), f.leastNormal(), 0.5, 1-one/2, 1, 1+one, 2, 2.5, 3,
 		2/one-1, 2/one, f.largest(), math.Inf(1)), math.NaN())
 }
 

@@ -74,6 +74,35 @@ func (c mathCase[T]) judge(x, y, got float64) (want, ulps float64) {
 	return want, math.Abs((got-want)/format.ulp(want) - excess)
 }
 
+// judgeLoosely is judge for a device without FeatureIEEE. It also returns whether
+// the error is within mathAllowance. The error is zero where nothing is promised.
+func (c mathCase[T]) judgeLoosely(p promises, x, y, got float64) (want, ulps float64, ok bool) {
+	format, computed := mathFormatOf[T](), computedIn[T]()
+	want, ulps = c.judge(x, y, got)
+	rounded := dtype.ToFloat64(dtype.From[T](want))
+	special := !finite(x) || !finite(y) || !finite(rounded)
+	switch {
+	case ulps == 0, format.subnormal(x), format.subnormal(y), special && !p.nonFinite:
+		return want, 0, true
+	case want != 0 && math.Abs(want) <= format.leastNormal() && math.Abs(got) <= format.leastNormal():
+		return want, 0, true
+	case got == 0 && want == 0 && !p.nonFinite:
+		return want, 0, true
+	case !finite(x) || !finite(y) || math.IsNaN(want) || x == 0 && !mathOrdinary(want) || got == want && want == 0:
+		return want, ulps, !math.IsInf(ulps, 0) // a special case
+	}
+	allowed := mathAllowance(c.name, computed, x, y, want)
+	if math.IsInf(allowed, 0) {
+		return want, 0, true
+	}
+	round := numberTypeOf[T]().round
+	ok = round(want-allowed) <= got && got <= round(want+allowed)
+	if c.name == "Mod" { // it jumps by y, so the error counts round the circle
+		return want, 0, ok || math.Abs(math.Remainder(got-want, y)) <= allowed
+	}
+	return want, either(ok && math.IsInf(ulps, 0), 0, ulps), ok
+}
+
 // mathAccuracy checks each function on the given number of samples for a small device, or for a GPU.
 func mathAccuracy[T dtype.Float](t *testing.T, small, large int) {
 	for _, c := range mathCases[T]() {
@@ -84,18 +113,32 @@ func mathAccuracy[T dtype.Float](t *testing.T, small, large int) {
 				n = small
 			}
 			xs, ys := mathSamples(c, n)
-			worst, where := 0.0, ""
+			worst, where, wrong := 0.0, "", 0
+			p := promisesOf(s.Context().Device().Features)
 			for i, z := range mathRun(t, s, c.device, xs, ys) {
 				x, y, got := dtype.ToFloat64(xs[i]), dtype.ToFloat64(ys[i]), dtype.ToFloat64(z)
-				if want, ulps := c.judge(x, y, got); ulps > worst {
-					worst, where = ulps, fmt.Sprintf("x = %v, y = %v: got %v, want %v", x, y, got, want)
+				want, ulps, ok := 0.0, 0.0, true
+				if p.ieee {
+					want, ulps = c.judge(x, y, got)
+				} else {
+					want, ulps, ok = c.judgeLoosely(p, x, y, got)
 				}
+				describe := func() string { return fmt.Sprintf("x = %v, y = %v: got %v, want %v", x, y, got, want) }
+				if ulps > worst {
+					worst, where = ulps, describe()
+				}
+				if wrong += int(b2i(!ok)); !ok && wrong <= 3 {
+					t.Errorf("beyond the stated accuracy at %s", describe())
+				}
+			}
+			t.Logf("%.3f ulp at %s", worst, where)
+			if !p.ieee {
+				return
 			}
 			bound := c.ulps
 			if bits := mathFormatOf[T]().bits; bits < 24 {
 				bound = 0.5 + math.Ldexp(bound, bits-24) // float32's result, rounded
 			}
-			t.Logf("%.3f ulp at %s", worst, where)
 			assert.LessOrEqual(t, worst, bound)
 		})
 	}
@@ -113,6 +156,7 @@ func TestMathExactResults(t *testing.T) {
 
 // mathExactResults checks the results that users expect to have no error at all.
 func mathExactResults[T float32 | float64](t *testing.T) {
+	gputest.Require(t, gputest.Stream(t), ptx.FeatureIEEE)
 	var exponents, powers []T
 	for f, e := mathFormatOf[T](), 0; e < f.maxExp-f.minExp+f.bits; e++ {
 		exponents, powers = append(exponents, T(f.maxExp-1-e)), append(powers, T(math.Ldexp(1, f.maxExp-1-e)))
@@ -174,17 +218,34 @@ func mathParts[T dtype.Float](t *testing.T) {
 	fracs := mathRun(t, s, func(x val, _ count) val { frac, _ := ptx.Frexp(x); return frac }, xs, ns)
 	exps := mathRun(t, s, func(x val, _ count) count { _, exp := ptx.Frexp(x); return ptx.Convert[int32](exp) }, xs, ns)
 	flipped := mathRun(t, s, ptx.Copysign[T], xs, append(xs[1:len(xs):len(xs)], xs[0]))
+	p, leastNormal := promisesOf(s.Context().Device().Features), numberTypeOf[T]().leastNormal
+	promised := func(x float64) bool {
+		if !mathOrdinary(x) {
+			return p.nonFinite
+		}
+		return p.ieee || math.Abs(x) >= leastNormal
+	}
 	for i, x := range gputest.Float64s(xs) {
+		if !promised(x) {
+			continue
+		}
 		frac, exp := math.Frexp(x)
-		require.True(t, mathSame(dtype.ToFloat64(dtype.From[T](math.Ldexp(x, int(ns[i])))), dtype.ToFloat64(scaled[i])), "Ldexp(%v, %d) = %v", x, ns[i], scaled[i])
+		exact := math.Ldexp(x, int(ns[i]))
+		if want := dtype.ToFloat64(dtype.From[T](exact)); promised(exact) && promised(want) {
+			require.True(t, mathSame(want, dtype.ToFloat64(scaled[i])), "Ldexp(%v, %d) = %v", x, ns[i], scaled[i])
+		}
 		require.True(t, mathSame(frac, dtype.ToFloat64(fracs[i])) && exp == int(exps[i]), "Frexp(%v) = %v, %d", x, fracs[i], exps[i])
-		require.True(t, mathSame(math.Copysign(x, dtype.ToFloat64(xs[(i+1)%len(xs)])), dtype.ToFloat64(flipped[i])), "Copysign of %v", x)
+		if sign := dtype.ToFloat64(xs[(i+1)%len(xs)]); promised(sign) {
+			require.True(t, mathSame(math.Copysign(x, sign), dtype.ToFloat64(flipped[i])), "Copysign of %v", x)
+		}
 	}
 
 	check := func(name string, device func(val) ptx.Bool, host func(float64) bool) {
 		got := mathRun(t, s, func(x val, n count) count { return ptx.Select(device(x), n.OrC(1), n.AndC(0)) }, xs, ns)
 		for i, x := range gputest.Float64s(xs) {
-			require.Equal(t, host(x), got[i] != 0, "%s of %v", name, x)
+			if promised(x) {
+				require.Equal(t, host(x), got[i] != 0, "%s of %v", name, x)
+			}
 		}
 	}
 	check("Signbit", ptx.Signbit[T], math.Signbit)

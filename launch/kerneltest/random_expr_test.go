@@ -144,13 +144,21 @@ func clamped[T dtype.Integer](x expr[T]) expr[T] {
 }
 
 // float returns an expression whose value is finite and not subnormal, as some devices promise no more.
+//
+// Floats decide branches and are hashed into the results, so no error can be allowed
+// for. Without FeatureIEEE a device may fuse or reorder operations, so there the
+// leaves are small enough that nothing rounds; TestRandomFloats covers rounding.
 func (g *generator) float(depth int) expr[float32] {
 	type val = ptx.Val[float32]
 	if depth == 0 {
-		if n, ok := pickName[float32](g, false); ok && g.IntN(2) == 0 {
-			return convertExpr[float32](convertExpr[int16](named[float32](n)))
+		leaf := func(x expr[int16]) expr[float32] {
+			return convertExpr[float32](either(g.ieee, x, withConstant(x, 32, remOp[int16]())))
 		}
-		return pick(g, constant(pick[float32](g, 0, 1, -1, 0.1, 2, -3.3)), convertExpr[float32](integer[int8](g, 1)))
+		if n, ok := pickName[float32](g, false); ok && g.IntN(2) == 0 {
+			return leaf(convertExpr[int16](named[float32](n)))
+		}
+		fixed := pick[float32](g, 0, 1, -1, either[float32](g.ieee, 0.1, 0.125), 2, either[float32](g.ieee, -3.3, -3.25))
+		return pick(g, constant(fixed), leaf(convertExpr[int16](integer[int8](g, 1))))
 	}
 	x, y := g.float(depth-1), g.float(depth-1)
 	if g.IntN(6) == 0 {
@@ -194,5 +202,11 @@ func (g *generator) condition(depth int) expr[bool] {
 func wordOf[T dtype.Integer](g *generator) expr[uint32] { return convertExpr[uint32](integer[T](g, 3)) }
 
 func floatWord(g *generator) expr[uint32] {
-	return mapExpr(g.float(2), ptx.Bitcast[uint32, float32], math.Float32bits)
+	bits := mapExpr(g.float(2), ptx.Bitcast[uint32, float32], math.Float32bits)
+	if g.nonFinite {
+		return bits
+	}
+	const negativeZero = 1 << 31
+	return mapExpr(bits, func(x ptx.Val[uint32]) ptx.Val[uint32] { return ptx.Select(x.EqC(negativeZero), x.AndC(0), x) },
+		func(x uint32) uint32 { return either(x == negativeZero, 0, x) })
 }

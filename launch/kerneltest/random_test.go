@@ -14,8 +14,9 @@ import (
 // generated as pairs of closures: one builds a piece, and one evaluates it in Go.
 func TestRandomKernels(t *testing.T) {
 	const threads = 32
-	for seed := range uint64(onDevice(t).size(100, 300)) {
-		g := generator{Rand: rand.New(rand.NewPCG(seed, 1))}
+	d := onDevice(t)
+	for seed := range uint64(d.size(100, 300)) {
+		g := generator{Rand: rand.New(rand.NewPCG(seed, 1)), promises: d.promises()}
 		program := g.block(3, 12)
 		data := gputest.Random[int32](seed, inputLen)
 		want := make([]uint32, threads*outputLen)
@@ -78,6 +79,7 @@ type name struct {
 
 type generator struct {
 	*rand.Rand
+	promises
 	scope        []name
 	names, loops int
 }
