@@ -10,14 +10,26 @@ import (
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/internal/hal"
 	"github.com/oxicuda-go/oxicuda/internal/rt/fake"
+	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
 const ptxHeader = ".version 7.0\n.target sm_75\n.address_size 64\n"
 
 const emptyPTX = ptxHeader + ".visible .entry empty() {\n\tret;\n}\n"
 
+func takesPTX(c *driver.Context) bool { return c.Device().Features.Has(ptx.FeatureInlinePTX) }
+
+func openForPTX(t *testing.T) *driver.Context {
+	t.Helper()
+	c := open(t, "")
+	if !takesPTX(c) {
+		t.Skipf("%s lacks %v", c.Device().Name, ptx.FeatureInlinePTX)
+	}
+	return c
+}
+
 func TestFunctions(t *testing.T) {
-	m, err := open(t, "").Load([]byte(emptyPTX))
+	m, err := openForPTX(t).Load([]byte(emptyPTX))
 	require.NoError(t, err)
 	assert.Equal(t, "empty", must(m.Function("empty")).Name())
 	_, err = m.Function("absent")
@@ -26,7 +38,7 @@ func TestFunctions(t *testing.T) {
 }
 
 func TestBadPTXReturnsTheLog(t *testing.T) {
-	c := open(t, "")
+	c := openForPTX(t)
 	_, err := c.Load([]byte(ptxHeader + ".visible .entry bad() {\n\tfrobnicate;\n\tret;\n}\n"))
 	assert.ErrorIs(t, err, driver.ErrCompile)
 	assert.ErrorContains(t, err, "frobnicate")

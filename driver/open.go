@@ -15,12 +15,17 @@ import (
 // Open opens a device by name:
 //
 //	cuda:0     the first NVIDIA GPU; "cuda" is the same
+//	vulkan:0   the first Vulkan device, if backend/vulkan or backend/all is imported
+//	webgpu     likewise, with backend/webgpu
 //	emu        the emulator, as an sm_90a
 //	""         the device that $OXICUDA_DEVICE names, or else the first real GPU
 //	auto       the same, but the emulator if there is no GPU
 //
 // A suffix caps the device's features, so that libraries choose the kernels of
 // an older GPU: "cuda:0:sm_80", "cuda:0:portable", "emu:sm_75".
+//
+// Back ends are tried in that order, and none is loaded once a GPU is found. A
+// software device, such as lavapipe, is opened only by name.
 //
 // Only "auto" falls back to the CPU. Without a device the error matches
 // [ErrNoDevice], and lists what was tried.
@@ -33,7 +38,7 @@ func Open(name string) (*Context, error) {
 	var c *Context
 	var err error
 	if name == "" || name == "auto" {
-		c, err = openFirst(name == "auto")
+		c, err = openFirst(hal.Backends(), name == "auto")
 	} else {
 		c, err = openNamed(name)
 	}
@@ -42,9 +47,9 @@ func Open(name string) (*Context, error) {
 
 // openFirst opens the first real GPU that kernels can be compiled for. One that
 // fails for another reason, such as being full, is an error and not passed over.
-func openFirst(orEmulator bool) (*Context, error) {
+func openFirst(backends []hal.Registration, orEmulator bool) (*Context, error) {
 	var tried []string
-	for _, b := range hal.Backends() {
+	for _, b := range backends {
 		emulated := b.Rank == hal.Emulated
 		if emulated && !orEmulator {
 			continue
@@ -81,7 +86,8 @@ func openNamed(name string) (*Context, error) {
 		for _, b := range backends {
 			known = append(known, b.Name())
 		}
-		return nil, rt.Errorf(ErrNoDevice, "this program has no back end %q; use one of %s", backend, strings.Join(known, ", "))
+		return nil, rt.Errorf(ErrNoDevice, "this program has no back end %q; use one of %s, or import "+
+			"github.com/oxicuda-go/oxicuda/backend/all for the others", backend, strings.Join(known, ", "))
 	}
 	found, err := list(backends[i])
 	if err != nil {

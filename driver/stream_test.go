@@ -117,20 +117,28 @@ type things struct {
 	c *driver.Context
 	s *driver.Stream
 	e *driver.Event
-	m *driver.Module
+	m *driver.Module // nil on a device that takes no PTX
 }
 
 func makeThings(c *driver.Context) things {
-	return things{c, must(c.NewStream()), must(c.NewTimedEvent()), must(c.Load([]byte(emptyPTX)))}
+	x := things{c: c, s: must(c.NewStream()), e: must(c.NewTimedEvent())}
+	if takesPTX(c) {
+		x.m = must(c.Load([]byte(emptyPTX)))
+	}
+	return x
 }
 
 // useMade calls every method but Close of the stream, the event and the module.
 func (x things) useMade() []error {
 	ctx := context.Background()
-	return []error{
+	errs := []error{
 		x.s.Err(), x.s.Wait(ctx), x.s.Record(x.e), x.s.Await(x.e), x.s.Call(func() {}),
-		second(x.e.Done()), x.e.Wait(ctx), second(x.e.Since(x.e)), second(x.m.Function("empty")),
+		second(x.e.Done()), x.e.Wait(ctx), second(x.e.Since(x.e)),
 	}
+	if x.m != nil || x.c == nil {
+		errs = append(errs, second(x.m.Function("empty")))
+	}
+	return errs
 }
 
 func (x things) useAll() []error {

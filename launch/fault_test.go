@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -38,6 +39,11 @@ func inChild(t *testing.T) bool {
 func TestAfterAFaultEveryCallReportsIt(t *testing.T) {
 	if os.Getenv("OXICUDA_SMALL") != "" {
 		t.Skip("a checking tool would report the fault")
+	}
+	// PTX devices check addresses. WebGPU clamps them, and Vulkan leaves them undefined: a
+	// software device would write into this process.
+	if d := gputest.Stream(t).Context().Device(); !strings.HasPrefix(d.Arch, "sm_") {
+		t.Skipf("%s promises no fault for a wild address", d.Name)
 	}
 	if !inChild(t) { // on CUDA, a fault takes the device from the whole process
 		return

@@ -1,6 +1,7 @@
 package hal
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 )
@@ -32,7 +33,10 @@ func Register(b Backend, rank Rank) {
 	registry.Lock()
 	defer registry.Unlock()
 	registry.all = append(registry.all, Registration{b, rank})
-	slices.SortStableFunc(registry.all, func(a, b Registration) int { return int(a.Rank - b.Rank) })
+	// Names settle ties, since the order of init functions depends on what else is linked.
+	slices.SortStableFunc(registry.all, func(a, b Registration) int {
+		return cmp.Or(cmp.Compare(a.Rank, b.Rank), cmp.Compare(a.Name(), b.Name()))
+	})
 }
 
 // Backends returns the registered back ends, most preferred first.

@@ -45,7 +45,7 @@ func demoKernel(cmd *cobra.Command, s *driver.Stream) error {
 func demoProduct(cmd *cobra.Command, s *driver.Stream) error {
 	n, runs, note := 4096, 100, ""
 	if s.Context().Device().Software {
-		n, runs, note = 256, 1, ", emulated on the CPU"
+		n, runs, note = 256, 1, ", on the CPU"
 	}
 	// One allocation holds a, b and c, and c starts as NaN so that a gap in it shows.
 	host := make([]dtype.BFloat16, 3*n*n)

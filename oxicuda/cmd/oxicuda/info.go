@@ -108,7 +108,11 @@ func (s survey) String() string {
 		}
 	}
 	for _, d := range s.Devices {
-		fmt.Fprintf(&text, "%s: %s\n", d.Name, d.Model)
+		mark := ""
+		if d.Software {
+			mark = " [software: it computes on the CPU]"
+		}
+		fmt.Fprintf(&text, "%s: %s%s\n", d.Name, d.Model, mark)
 		field("driver", d.Driver)
 		field("hardware", fmt.Sprintf("%s, %d processors, %.1f GiB", d.Arch, d.Processors, float64(d.Memory)/(1<<30)))
 		field("features", strings.Join(d.Features, ", "))
