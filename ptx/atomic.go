@@ -49,6 +49,7 @@ func (x concurrent[T]) AtomicCompareAndSwap(i Int, expected, value Val[T]) Val[T
 func (x concurrent[T]) AtomicLoad(i Int) Val[T] { return x.atomic(ir.AtomicLoad, i) }
 
 // AtomicStore writes element i, and publishes this thread's earlier writes to AtomicLoad.
+// It needs [FeatureOrdering]; AtomicSwap, which publishes nothing, does not.
 func (x concurrent[T]) AtomicStore(i Int, value Val[T]) {
 	x.k.at().Emit(x.access(ir.OpAtomic, ir.AtomicStore, i, value.use()))
 }

@@ -23,6 +23,7 @@ const (
 	FeatureWGMMA         = Feature(ir.FeatWGMMA)         // wgmma and setmaxnreg: sm_90a alone
 	FeatureAtomics64     = Feature(ir.FeatAtomics64)     // atomic operations on 64-bit elements
 	FeatureCooperative   = Feature(ir.FeatCooperative)   // cooperative matrices, in shapes that the device reports
+	FeatureOrdering      = Feature(ir.FeatOrdering)      // Fence and AtomicStore: threads order their accesses without a barrier
 )
 
 // Two features are promises about arithmetic. No kernel needs them to launch.

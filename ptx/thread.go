@@ -40,7 +40,7 @@ func (k *Builder) GlobalIdx() Dim3 {
 func (k *Builder) Barrier() { k.do(ir.OpBarrier, nil) }
 
 // Fence makes the thread's earlier accesses visible, to the whole device,
-// before its later ones.
+// before its later ones. It needs [FeatureOrdering].
 func (k *Builder) Fence() { k.do(ir.OpFence, nil) }
 
 // maxNamedBarriers leaves one of the hardware's sixteen for [Builder.Barrier].

@@ -85,6 +85,9 @@ func (in *Instr) needs() Feature {
 		if elem := in.Arrays[0].Elem; elem.Size() == 8 && elem != Index {
 			needs |= FeatAtomics64
 		}
+		if a == AtomicStore { // without one, an AtomicLoad has nothing to acquire
+			needs |= FeatOrdering
+		}
 	case Product:
 		if in.Op == OpMMA && (a.Elem == E4M3 || a.Elem == E5M2) {
 			needs |= FeatMMAFloat8

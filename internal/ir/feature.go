@@ -27,17 +27,18 @@ const (
 	FeatWGMMA
 	FeatAtomics64
 	FeatCooperative
+	FeatOrdering
 	FeatNonFinite
 	FeatIEEE
 
 	// FeatPortable is all that a portable kernel may use.
-	FeatPortable = FeatFloat64 | FeatInt64 | FeatSubgroups | FeatAtomics64 | FeatNonFinite | FeatIEEE
+	FeatPortable = FeatFloat64 | FeatInt64 | FeatSubgroups | FeatAtomics64 | FeatOrdering | FeatNonFinite | FeatIEEE
 )
 
 var featureNames = [...]string{
 	"float64", "int64", "subgroups", "warp32", "inline-ptx", "named-barriers", "async-copy",
 	"mma", "mma-float8", "mbarrier", "clusters", "tma", "stmatrix", "wgmma",
-	"atomics64", "cooperative-matrix", "non-finite", "ieee-rounding",
+	"atomics64", "cooperative-matrix", "memory-ordering", "non-finite", "ieee-rounding",
 }
 
 // Has reports whether f includes all of want.

@@ -225,7 +225,7 @@ var ops = [numOps]opInfo{
 	OpLoad:    effect("Load", "i:e*", 0),
 	OpStore:   effect("Store", "ie*:", 0),
 	OpAtomic:  effect("Atomic", "ie*:e*", 0),
-	OpFence:   effect("Fence", ":", 0),
+	OpFence:   effect("Fence", ":", FeatOrdering),
 	OpBarrier: effect("Barrier", ":", 0),
 
 	OpEndPrologue: effect("EndPrologue", ":", 0),
