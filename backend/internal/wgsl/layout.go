@@ -99,7 +99,7 @@ func (l Layout) plan(k *ir.Kernel) *Program {
 		} else if p.Kind != ir.ScalarParam {
 			b = len(prog.Bindings)
 		}
-		prog.binding = append(prog.binding, b)
+		prog.params = append(prog.params, placement{b, p.Type.Size()})
 		if b == len(prog.Bindings) {
 			prog.Bindings = append(prog.Bindings, Binding{})
 		}

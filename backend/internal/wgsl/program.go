@@ -48,7 +48,13 @@ type Program struct {
 	// ArgsSize is the number of bytes that AppendArgs adds, a multiple of 16.
 	ArgsSize int
 
-	binding []int // of each parameter, or -1
+	params []placement
+}
+
+// placement says where an argument's elements are.
+type placement struct {
+	binding  int // an index into Bindings, or -1 if it has none
+	elemSize int
 }
 
 // Binding is a storage buffer, through which the kernel reaches one or more
@@ -74,7 +80,7 @@ func (b Binding) Range(args []hal.Arg, align int) hal.Span {
 
 // The arguments are 32-bit words: the first block and the grid, each padded to
 // four words, and then two for each parameter. Those are a scalar's bits and
-// nothing, or a buffer's length and its offset in bytes from the bound range.
+// nothing, or a buffer's length and its offset from the bound range, in elements.
 const (
 	headerBytes = 32
 	paramBytes  = 8
@@ -90,8 +96,8 @@ func (p *Program) AppendArgs(dst []byte, l *hal.Launch, ranges []hal.Span, base 
 	}
 	for i, arg := range l.Args {
 		offset := 0
-		if b := p.binding[i]; b >= 0 {
-			offset = arg.Span.Offset - ranges[b].Offset
+		if at := p.params[i]; at.binding >= 0 {
+			offset = (arg.Span.Offset - ranges[at.binding].Offset) / at.elemSize
 		}
 		dst = binary.LittleEndian.AppendUint32(dst, uint32(arg.Bits))
 		dst = binary.LittleEndian.AppendUint32(dst, uint32(offset))
