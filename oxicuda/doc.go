@@ -5,10 +5,14 @@
 //
 // Packages driver, memory and launch are always present. Build tags add the rest:
 //
-//	ptx       the kernel builder and the small float types
-//	autotune  the tuner, and ptx
-//	blas      matrix products, and the small float types
-//	full      all of these
+//	ptx           the kernel builder and the small float types
+//	autotune      the tuner, and ptx
+//	blas          matrix products, and the small float types
+//	vulkan        Vulkan devices
+//	webgpu        WebGPU devices, through wgpu-native
+//	wasm_backend  the browser's WebGPU device, under GOOS=js
+//	backend       every kind of device
+//	full          all of these
 //
 // Where two packages use a name, one is renamed; reexports.txt lists which.
 //

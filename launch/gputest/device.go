@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	_ "github.com/oxicuda-go/oxicuda/backend/all" // so that OXICUDA_DEVICE may name any device
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )

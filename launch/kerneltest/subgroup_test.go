@@ -1,8 +1,12 @@
 package kerneltest_test
 
 import (
+	"os"
 	"slices"
+	"strconv"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/oxicuda-go/oxicuda/launch"
 	"github.com/oxicuda-go/oxicuda/launch/gputest"
@@ -15,6 +19,19 @@ const subgroupThreads = 256 // whole subgroups of any size
 func (d device) lanes() int {
 	gputest.Require(d.T, d.stream, ptx.FeatureSubgroups)
 	return d.stream.Context().Device().SubgroupSize
+}
+
+// A run that is meant to try one size must not quietly try another.
+func TestSubgroupSizeIsTheOneAskedFor(t *testing.T) {
+	d := onDevice(t)
+	lanes, got := d.lanes(), output[int32](d, subgroupThreads)
+	if want := os.Getenv("OXICUDA_TEST_LANES"); want != "" {
+		require.Equal(t, want, strconv.Itoa(lanes))
+	}
+	d.launch(func(k *ptx.Builder, out ptx.Out[int32]) {
+		out.Set(k.ThreadIdx().X, ptx.SubgroupSum(ptx.Const[int32](k, 1)))
+	}, oneBlock(subgroupThreads), got)
+	expect(d, got, func(int) int32 { return int32(lanes) })
 }
 
 // exchange is a subgroup operation, and its result for one lane given every lane's operand.

@@ -110,7 +110,7 @@ func (s survey) String() string {
 	for _, d := range s.Devices {
 		mark := ""
 		if d.Software {
-			mark = " [software: it computes on the CPU]"
+			mark = " [software]"
 		}
 		fmt.Fprintf(&text, "%s: %s%s\n", d.Name, d.Model, mark)
 		field("driver", d.Driver)

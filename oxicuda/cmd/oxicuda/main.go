@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	_ "github.com/oxicuda-go/oxicuda/backend/all" // the command needs no tags
 	"github.com/oxicuda-go/oxicuda/driver"
 )
 

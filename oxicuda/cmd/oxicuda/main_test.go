@@ -15,6 +15,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/oxicuda-go/oxicuda/internal/testenv"
+	"github.com/oxicuda-go/oxicuda/launch/gputest"
 	"github.com/oxicuda-go/oxicuda/ptx/dtype"
 )
 
@@ -31,12 +33,15 @@ func TestMain(m *testing.M) {
 
 // shell runs the command in a folder of its own, which also holds its tuning store.
 type shell struct {
-	t     *testing.T
-	dir   string
-	stdin []byte
+	t      *testing.T
+	dir    string
+	stdin  []byte
+	device string // what OXICUDA_DEVICE is set to
 }
 
-func newShell(t *testing.T) *shell { return &shell{t: t, dir: t.TempDir()} }
+func newShell(t *testing.T) *shell {
+	return &shell{t: t, dir: t.TempDir(), device: cmp.Or(os.Getenv("OXICUDA_DEVICE"), "emu")}
+}
 
 func (sh *shell) path(name string) string { return filepath.Join(sh.dir, name) }
 
@@ -45,8 +50,7 @@ func (sh *shell) run(line string) (stdout, stderr string, status int) {
 	self, err := os.Executable()
 	require.NoError(sh.t, err)
 	cmd := exec.CommandContext(sh.t.Context(), self, strings.Fields(line)...)
-	cmd.Env = append(os.Environ(), commandVariable+"=1", "OXICUDA_TUNING_DIR="+sh.path("tuning"),
-		"OXICUDA_DEVICE="+cmp.Or(os.Getenv("OXICUDA_DEVICE"), "emu"))
+	cmd.Env = append(os.Environ(), commandVariable+"=1", "OXICUDA_TUNING_DIR="+sh.path("tuning"), "OXICUDA_DEVICE="+sh.device)
 	var out, errs strings.Builder
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = sh.dir, bytes.NewReader(sh.stdin), &out, &errs
 	require.NoError(sh.t, cmd.Start())
@@ -86,7 +90,7 @@ func TestMistakesInTheCommandLine(t *testing.T) {
 func TestInfo(t *testing.T) {
 	sh := newShell(t)
 	text, _ := sh.ok("info")
-	assert.Regexp(t, `(?s)emu: .*kernel +ok`, text)
+	assert.Regexp(t, `(?s)emu: [^\n]* \[software\]\n.*kernel +ok`, text)
 
 	text, stderr := sh.ok("info --json --device emu:sm_80")
 	assert.Contains(t, stderr, "device: emu:sm_80")
@@ -103,6 +107,30 @@ func TestInfo(t *testing.T) {
 		"either CUDA's device, or how to get one")
 
 	assert.Contains(t, sh.fails("info --device cuda:99", "cuda:99"), "emu: ", "the survey, despite the failure")
+}
+
+// TestInfoOnSoftwareDevices has lavapipe and wgpu-native in place, unless one of
+// those back ends is under test, and so is there already.
+func TestInfoOnSoftwareDevices(t *testing.T) {
+	if !gputest.Stream(t).Context().Device().Software {
+		t.Skip("it needs no GPU, so it runs with the software devices' tests")
+	}
+	testenv.Vulkan(t)
+	testenv.WebGPU(t)
+	sh := newShell(t)
+	sh.device = ""
+	text, _ := sh.ok("info --json")
+	var found survey
+	require.NoError(t, json.Unmarshal([]byte(text), &found))
+	devices := map[string]deviceSurvey{}
+	for _, d := range found.Devices {
+		devices[d.Name] = d
+	}
+	for _, name := range []string{"vulkan:0", "webgpu:0"} {
+		assert.True(t, devices[name].OK, "%s in %s", name, text)
+		assert.True(t, devices[name].Software, name)
+	}
+	assert.True(t, found.Selected == "emu" || !devices[found.Selected].Software, "auto chose %s", found.Selected)
 }
 
 func TestPTX(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/oxicuda-go/oxicuda/launch/gputest"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/npy"
+	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/dtype"
 )
 
@@ -86,7 +87,14 @@ func TestMatmulTypes(t *testing.T) {
 		{f8, b1, "--dtype bf16", "f4", 1},
 		{f2, f2, "--dtype F64", "f8", 9},
 	} {
-		got, values := newShell(t).multiply(c.a, c.b, c.flags)
+		sh := newShell(t)
+		if c.typ == "f8" && !gputest.Stream(t).Context().Device().Features.Has(ptx.FeatureFloat64) {
+			sh.save("a.npy", c.a)
+			sh.save("b.npy", c.b)
+			sh.fails("matmul a.npy b.npy -o c.npy "+c.flags, "float64")
+			continue
+		}
+		got, values := sh.multiply(c.a, c.b, c.flags)
 		assert.Equal(t, c.typ, got.Type, "%s × %s %s", c.a.Type, c.b.Type, c.flags)
 		assert.Equal(t, []float64{c.want}, values, "%s × %s %s", c.a.Type, c.b.Type, c.flags)
 	}
@@ -115,6 +123,7 @@ func TestMatmulThroughPipesWarnsOfOverflow(t *testing.T) {
 	sh.stdin = slices.Repeat(one, 2)
 	stdout, stderr := sh.ok("matmul - - -o - --dtype f16")
 	assert.Contains(t, stderr, "made 1 of the values in standard input infinite")
+	gputest.Require(t, gputest.Stream(t), ptx.FeatureNonFinite)
 	c, err := npy.Read(strings.NewReader(stdout))
 	require.NoError(t, err)
 	assert.Equal(t, binary.NativeEndian.AppendUint32(nil, 0x7f800000), c.Data)

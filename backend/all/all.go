@@ -1,0 +1,11 @@
+// Package all adds every back end's devices to a program. Importing it loads
+// nothing until a device is asked for.
+//
+//	import _ "github.com/oxicuda-go/oxicuda/backend/all"
+//
+// CUDA and the emulator need no import: they are built into package driver.
+package all
+
+import (
+	_ "github.com/oxicuda-go/oxicuda/backend/webgpu" // registers "webgpu"
+)
