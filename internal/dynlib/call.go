@@ -13,3 +13,11 @@ func call(fn uintptr, args []uintptr) uintptr {
 }
 
 func newCallback(f func(uintptr) uintptr) uintptr { return purego.NewCallback(f) }
+
+func newWideCallback(f func(a, b, c, d, e, f uintptr) uintptr) uintptr { return purego.NewCallback(f) }
+
+func callFloat32(fn, arg uintptr) float32 {
+	var f func(uintptr) float32
+	purego.RegisterFunc(&f, fn)
+	return f(arg)
+}

@@ -25,3 +25,6 @@ func open(string) (uintptr, error) { return 0, Unavailable() }
 func lookup(uintptr, string) uintptr            { panic(Unavailable()) }
 func call(uintptr, []uintptr) uintptr           { panic(Unavailable()) }
 func newCallback(func(uintptr) uintptr) uintptr { panic(Unavailable()) }
+func callFloat32(_, _ uintptr) float32          { panic(Unavailable()) }
+
+func newWideCallback(func(a, b, c, d, e, f uintptr) uintptr) uintptr { panic(Unavailable()) }

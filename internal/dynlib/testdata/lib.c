@@ -13,3 +13,10 @@ void on_new_thread(void *(*f)(void *), void *arg) {
 	pthread_create(&thread, NULL, f, arg);
 	pthread_join(thread, NULL);
 }
+
+struct text { const char *data; size_t length; };
+struct request { long a, b; void (*reply)(int, struct text, long); };
+
+void ask(long first, struct request r) { r.reply(7, (struct text){"hello", 4}, first * 100 + r.a * 10 + r.b); }
+
+float half(long n) { return n / 2.0f; }
