@@ -104,8 +104,12 @@ func public[A, B, C dtype.Float](s *driver.Stream, f fixture, a operand[A], b op
 
 func forced[A, B, C dtype.Float](config gemm.Config) runner[A, B, C] {
 	return func(s *driver.Stream, f fixture, a operand[A], b operand[B], c operand[C]) error {
-		return gemm.Product[A, B, C]{A: a.Trimmed(), B: b.Trimmed(), C: c.Trimmed(), Alpha: f.alpha, Beta: f.beta}.RunWith(s, config)
+		return product(f, a, b, c).RunWith(s, config)
 	}
+}
+
+func product[A, B, C dtype.Float](f fixture, a operand[A], b operand[B], c operand[C]) gemm.Product[A, B, C] {
+	return gemm.Product[A, B, C]{A: a.Trimmed(), B: b.Trimmed(), C: c.Trimmed(), Alpha: f.alpha, Beta: f.beta}
 }
 
 // check runs a fixture, compares every element with gonum's product in float64,

@@ -2,6 +2,7 @@ package blas
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/oxicuda-go/oxicuda/blas/internal/gemm"
 	"github.com/oxicuda-go/oxicuda/blas/internal/matrix"
@@ -64,12 +65,16 @@ func multiply[A, B, C dtype.Float](s *driver.Stream, alpha float64, a Matrix[A],
 	if matrix.Overlap(p.C, p.A) || matrix.Overlap(p.C, p.B) {
 		return fmt.Errorf("%w: c shares elements with a or b; write the product to another buffer", driver.ErrInvalid)
 	}
-	p.Alpha, p.Beta = alpha, beta
+	if p.Alpha, p.Beta = alpha, beta; !p.Double() && (overflows(alpha) || overflows(beta)) {
+		return fmt.Errorf("%w: alpha is %g and beta is %g; both must fit float32, which the product is summed in", driver.ErrInvalid, alpha, beta)
+	}
 	if p.C.ColMajor {
 		return p.Transposed().Run(s)
 	}
 	return p.Run(s)
 }
+
+func overflows(x float64) bool { return math.IsInf(float64(float32(x)), 0) && !math.IsInf(x, 0) }
 
 // product checks three matrices, each alone and then together.
 func product[A, B, C dtype.Float](s *driver.Stream, a Matrix[A], b Matrix[B], c Matrix[C]) (p gemm.Product[A, B, C], err error) {

@@ -3,15 +3,18 @@ package blas_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/oxicuda-go/oxicuda/blas"
 	"github.com/oxicuda-go/oxicuda/blas/internal/gemm"
 	"github.com/oxicuda-go/oxicuda/blas/internal/matrix"
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch/gputest"
 	"github.com/oxicuda-go/oxicuda/memory"
+	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/dtype"
 )
 
@@ -205,5 +208,48 @@ func TestHugeMatrices(t *testing.T) {
 			require.NoError(t, p.RunWith(s, config))
 			gputest.Check(t, s, row, append(make([]float64, tail), gputest.Float64s(last)...), gputest.Tolerance{})
 		}
+	}
+}
+
+// TestSplits shares a last round in each way: several slices for one tile,
+// several tiles for one helper, and with and without full rounds before.
+func TestSplits(t *testing.T) {
+	t.Parallel()
+	s := gputest.Stream(t)
+	gputest.Require(t, s, ptx.FeatureWGMMA)
+	all := configs[bf16, bf16](s)
+	smallest := all[slices.IndexFunc(all, func(c gemm.Config) bool { return c.Family == gemm.Hopper && c.TileM*c.TileN == 64*64 })]
+	for _, config := range []gemm.Config{all[0], smallest} {
+		workers := s.Context().Device().Processors / config.Cluster
+		for i, places := range []int{1, workers - 1, workers + 1, 2*workers + workers/2} {
+			f := fixture{m: places*config.TileM*config.Cluster - 5, n: 56, k: 300, a: rowMajor, b: colMajor, c: rowMajor, alpha: 1, beta: float64(i / 3)}
+			if !gputest.Small(s) {
+				f.n = config.TileN
+			}
+			check(t, s, f, func(s *driver.Stream, f fixture, a, b, c operand[bf16]) error {
+				return product(f, a, b, c).RunSplit(s, config, gemm.Split{Slices: 2 - i%2, Steps: 2})
+			})
+		}
+	}
+	// The model splits a product this deep on any device.
+	check(t, s, fixture{m: 24, n: 40, k: 9000, a: rowMajor, b: colMajor, c: rowMajor, alpha: 1}, public[bf16, bf16, float32])
+}
+
+// TestSplitsOnManyStreams has more blocks waiting for helpers than the GPU holds.
+func TestSplitsOnManyStreams(t *testing.T) {
+	const m, k, streams = 512, 1 << 15, 8
+	s := gputest.Stream(t)
+	gputest.RequireLarge(t, s)
+	a, _ := filled[bf16](t, s, m, k, 1)
+	var results []memory.Buffer[float32]
+	for range streams {
+		other, c := gputest.Stream(t), gputest.Output[float32](t, s, m*m)
+		for range 50 {
+			require.NoError(t, blas.MatMul(other, a, a.T(), blas.NewMatrix(m, m, c)))
+		}
+		results = append(results, c)
+	}
+	for _, c := range results {
+		gputest.Check(t, s, c, all(m*m, k), exactly)
 	}
 }

@@ -1,6 +1,10 @@
 package tile
 
-import "github.com/oxicuda-go/oxicuda/ptx"
+import (
+	"slices"
+
+	"github.com/oxicuda-go/oxicuda/ptx"
+)
 
 // Accumulator is a matrix of sums, spread over the registers of one warp, one
 // warpgroup, or one subgroup of another vendor's device.
@@ -42,6 +46,10 @@ func newAccumulator[S ptx.Sum](k *ptx.Builder, rows, cols, warps, colUnit int) *
 	}
 	return c
 }
+
+// Vars returns this lane's sums, for work that does not ask which is which.
+// A cooperative accumulator has none.
+func (c *Accumulator[S]) Vars() []ptx.Var[S] { return slices.Concat(c.strips...) }
 
 // stripRow returns the first row of this warp's strip i.
 func (c *Accumulator[S]) stripRow(i int) ptx.Int {

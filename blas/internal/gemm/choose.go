@@ -31,7 +31,7 @@ func (p problem) fits(d *driver.Device, c Config) bool {
 		return !p.double() || c.TileM <= 64 // a larger tile of float64 would spill
 	case !p.tensorCores() || !d.Features.Has(c.needs()) || c.sharedBytes(p.engine) > d.MaxShared:
 		return false
-	case p.copied > 2*(p.m*p.k+p.k*p.n+p.m*p.n): // lines so short that padding would dwarf them
+	case p.copied > p.maxScratch(): // lines so short that padding would dwarf them
 		return false
 	}
 	if c.Family == Cooperative {
@@ -39,6 +39,9 @@ func (p problem) fits(d *driver.Device, c Config) bool {
 	}
 	return c.Family != Hopper || p.longest <= maxTMA
 }
+
+// maxScratch is twice the elements of the three matrices.
+func (p problem) maxScratch() int { return 2 * (p.m*p.k + p.k*p.n + p.m*p.n) }
 
 // allows reports whether a stored configuration is one of ours, and fits.
 func (p problem) allows(d *driver.Device, c Config) bool {
@@ -68,6 +71,22 @@ func (p problem) choose(d *driver.Device) Config {
 // fewer bytes for each multiplication, and small ones leave fewer
 // multiprocessors idle.
 func (p problem) cycles(d *driver.Device, c Config) float64 {
+	const clusterCycles = 1000 // to start and end one
+	r, store := c.rounds(d, p.m, p.n), float64(c.TileM*c.TileN)/20
+	tile := float64(ceilDiv(p.k, c.TileK))*c.stepCycles() + store
+	total := float64(r.full)*tile + float64(c.Cluster-1)*clusterCycles
+	switch {
+	case r.last == 0:
+		return total
+	case c.Family == Hopper:
+		_, last := p.split(d, c)
+		return total + last + store
+	}
+	return total + tile
+}
+
+// stepCycles estimates one step, as the slower of multiplying and loading.
+func (c Config) stepCycles() float64 {
 	// For each multiprocessor and cycle: multiplications, and 16-bit elements from L2.
 	multiplies, elements := 2048.0, 20.0
 	switch c.Family {
@@ -77,15 +96,5 @@ func (p problem) cycles(d *driver.Device, c Config) float64 {
 		multiplies, elements = 96, 2 // shared memory's bandwidth is the limit here
 	default:
 	}
-	area := float64(c.TileM * c.TileN)
-	perDepth := max(area/multiplies, float64(c.TileM+c.TileN/c.Cluster)/elements)
-	waves := ceilDiv(c.tiles(p.m, p.n), max(d.Processors, 1))
-	total := float64(waves) * (float64(p.k)*perDepth + area/elements)
-	if c.Cluster > 1 {
-		total += clusterCycles
-	}
-	return total
+	return float64(c.TileK) * max(float64(c.TileM*c.TileN)/multiplies, float64(c.TileM+c.TileN/c.Cluster)/elements)
 }
-
-// clusterCycles is the extra cost of starting and ending a cluster.
-const clusterCycles = 1000

@@ -76,7 +76,7 @@ func TestSharedBytesBoundsEachKernel(t *testing.T) {
 		if c.Family == Hopper {
 			arch, limit, out = "sm_90a", h100.MaxShared, byTMA
 		}
-		_, err := representative[dtype.BFloat16, dtype.BFloat16](c, false, true, out).PTX(arch)
+		_, err := representative[dtype.BFloat16, dtype.BFloat16](c, "nt", out, false).PTX(arch)
 		if c.sharedBytes(engine{}) <= limit {
 			require.NoError(t, err, c)
 		} else {
@@ -89,4 +89,20 @@ func TestBucket(t *testing.T) {
 	for n, want := range map[int]int{1: 1, 3: 3, 5: 6, 4096: 4096, 4097: 6144, 6144: 6144, 6145: 8192} {
 		assert.Equal(t, want, bucket(n), n)
 	}
+}
+
+func TestSplit(t *testing.T) {
+	split := func(m, n, k int) Split {
+		p := cube(bf16, k)
+		p.m, p.n = m, n
+		s, _ := p.split(&h100, p.choose(&h100))
+		assert.Less(t, s.Slices*s.Steps*64, k, "the owner keeps a step")
+		return s
+	}
+	assert.Equal(t, 1, split(8192, 8192, 8192).Slices, "half the GPU would idle for a whole tile")
+	assert.Greater(t, split(128, 128, 65536).Slices, 8, "nearly all of it would")
+	assert.Zero(t, split(8448, 8192, 8192), "the last round is full")
+	assert.Zero(t, split(4096, 4096, 4096), "too few helpers")
+	assert.Zero(t, split(8192, 8192, 256), "too shallow")
+	assert.Zero(t, split(1024, 1024, 1024))
 }

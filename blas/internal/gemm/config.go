@@ -26,7 +26,7 @@ const (
 type Config struct {
 	Family       Family
 	TileM, TileN int // the part of C that a block computes at once
-	TileK        int // how much of K it takes in one step; zero for Portable
+	TileK        int // how much of K it takes in one step, or half that in float64
 	Stages       int // steps of A and B in shared memory; zero for Portable
 	Cluster      int // blocks that share each tile of B
 	Band         int // rows of tiles that are walked together
@@ -57,8 +57,8 @@ var defaults = []Config{
 	{Cooperative, 128, 256, 32, 1, 1, 8},
 	{Cooperative, 128, 128, 64, 1, 1, 8},
 	{Cooperative, 64, 64, 32, 2, 1, 16},
-	{Portable, 128, 128, 0, 0, 1, 8},
-	{Portable, 64, 64, 0, 0, 1, 16},
+	{Portable, 128, 128, 8, 0, 1, 8},
+	{Portable, 64, 64, 16, 0, 1, 16},
 }
 
 // space is every configuration that tuning tries, and so all that a store may name.
@@ -105,15 +105,6 @@ func (c Config) sharedBytes(e engine) int {
 // tiles returns how many tiles cover an m×n result, in whole clusters.
 func (c Config) tiles(m, n int) int {
 	return ceilDiv(m, c.TileM*c.Cluster) * c.Cluster * ceilDiv(n, c.TileN)
-}
-
-// blocks returns the size of the grid. The Hopper kernel is persistent, so that
-// one tile's loads and stores overlap the next one's arithmetic.
-func (c Config) blocks(d *driver.Device, m, n int) int {
-	if c.Family == Hopper {
-		return min(c.tiles(m, n), max(d.Processors/c.Cluster, 1)*c.Cluster)
-	}
-	return min(c.tiles(m, n), d.MaxGrid[0])
 }
 
 // Candidates lists the configurations that can run p on a device, the default first.

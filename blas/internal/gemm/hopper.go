@@ -26,14 +26,20 @@ type sink[C dtype.Float] interface {
 func hopper[T ptx.Factor, C dtype.Float](v variant) *ptx.Kernel {
 	type accumulator = *tile.Accumulator[float32]
 	if v.output == byTMA {
-		return ptx.Define(v.name(), func(k *ptx.Builder, a, b ptx.TensorIn[T], c ptx.TensorOut[C], m, n, depth ptx.Int, alpha ptx.Val[float32], band ptx.Int) {
-			hopperBody(k, v, a, b, v.plan(m, n, band), depth, scaled[C](alpha), func(sums accumulator) sink[C] {
+		return ptx.Define(v.name(), func(k *ptx.Builder, a, b ptx.TensorIn[T], c ptx.TensorOut[C], alpha ptx.Val[float32],
+			m, n, depth, band, slices, sliceSteps ptx.Int, sums ptx.InOut[float32], flags ptx.InOut[uint32],
+		) {
+			work := schedule{k, v.plan(m, n, band), tile.Count(depth, v.TileK), v.split, slices, sliceSteps, sums, flags}
+			hopperBody(k, v, a, b, work, scaled[C](alpha), func(sums accumulator) sink[C] {
 				return tile.NewWriter(sums, c, v.consumers()*warpgroupWarps)
 			})
 		})
 	}
-	return ptx.Define(v.name(), func(k *ptx.Builder, a, b ptx.TensorIn[T], c ptx.InOut[C], m, n, depth, ldc ptx.Int, alpha, beta ptx.Val[float32], band ptx.Int) {
-		hopperBody(k, v, a, b, v.plan(m, n, band), depth, epilogue(v, alpha, beta, c, ldc), func(sums accumulator) sink[C] {
+	return ptx.Define(v.name(), func(k *ptx.Builder, a, b ptx.TensorIn[T], c ptx.InOut[C], ldc ptx.Int, alpha, beta ptx.Val[float32],
+		m, n, depth, band, slices, sliceSteps ptx.Int, sums ptx.InOut[float32], flags ptx.InOut[uint32],
+	) {
+		work := schedule{k, v.plan(m, n, band), tile.Count(depth, v.TileK), v.split, slices, sliceSteps, sums, flags}
+		hopperBody(k, v, a, b, work, epilogue(v, alpha, beta, c, ldc), func(sums accumulator) sink[C] {
 			return direct[C]{sums, c, tile.Extent{Rows: m, Cols: n, Stride: ldc}}
 		})
 	})
@@ -42,10 +48,11 @@ func hopper[T ptx.Factor, C dtype.Float](v variant) *ptx.Kernel {
 // hopperBody gives the block's warpgroups two roles. In the first, one thread
 // keeps the ring of stages full. The others multiply out of it, and never wait
 // for global memory.
-func hopperBody[T ptx.Factor, C dtype.Float](k *ptx.Builder, v variant, a, b ptx.TensorIn[T], plan tile.Plan, depth ptx.Int,
+func hopperBody[T ptx.Factor, C dtype.Float](k *ptx.Builder, v variant, a, b ptx.TensorIn[T], work schedule,
 	finish tile.Epilogue[float32, C], newSink func(*tile.Accumulator[float32]) sink[C],
 ) {
-	k.SetBlock((1 + v.consumers()) * warpgroupWarps * warpSize)
+	warps := v.consumers() * warpgroupWarps
+	k.SetBlock((warpgroupWarps + warps) * warpSize)
 	k.SetMinBlocks(1)
 	if v.Cluster > 1 {
 		k.SetCluster(v.Cluster)
@@ -55,8 +62,8 @@ func hopperBody[T ptx.Factor, C dtype.Float](k *ptx.Builder, v variant, a, b ptx
 		b.Prefetch()
 	})
 	as, bs := rings[T](k, v)
-	pipe := tile.NewPipeline(k, v.Stages, v.consumers()*warpgroupWarps, v.Cluster)
-	group, steps := tile.Warpgroup(k), tile.Count(depth, v.TileK)
+	pipe := tile.NewPipeline(k, v.Stages, warps, v.Cluster)
+	group := tile.Warpgroup(k)
 	k.EndPrologue()
 
 	// Three warpgroups start with 168 registers a thread, too few for a wide tile's sums.
@@ -67,11 +74,12 @@ func hopperBody[T ptx.Factor, C dtype.Float](k *ptx.Builder, v variant, a, b ptx
 			k.ShrinkRegisters(40)
 		}
 		k.If(k.ThreadIdx().X.EqC(0), func() {
-			for row, col := range tile.Walk(k, plan) {
-				for step := range k.Range(steps) {
+			for job := range work.jobs() {
+				for step := range k.Range(job.steps) {
 					slot, done := pipe.Acquire(as.Bytes() + bs.Bytes())
-					as.At(slot).Load(a, row, step.MulC(v.TileK), done)
-					bs.At(slot).Multicast(b, step.MulC(v.TileK), col, done, v.Cluster)
+					at := job.first.Add(step).MulC(v.TileK)
+					as.At(slot).Load(a, job.row, at, done)
+					bs.At(slot).Multicast(b, at, job.col, done, v.Cluster)
 				}
 			}
 			pipe.Drain()
@@ -80,11 +88,11 @@ func hopperBody[T ptx.Factor, C dtype.Float](k *ptx.Builder, v variant, a, b ptx
 		if rebalance {
 			k.GrowRegisters(232)
 		}
-		mine := group.SubC(1)
+		mine, warp := group.SubC(1), tile.Warp(k).SubC(warpgroupWarps)
 		sums := tile.NewWarpgroupAccumulator[float32](k, warpgroupRows, v.TileN)
 		out := newSink(sums)
-		for row, col := range tile.Walk(k, plan) {
-			for step := range k.Range(steps) {
+		for job := range work.jobs() {
+			for step := range k.Range(job.steps) {
 				slot := pipe.Wait()
 				tile.MulAddAsync(sums, as.At(slot).Rows(mine, warpgroupRows), bs.At(slot), step.GtC(0))
 				k.WarpgroupWait(1) // for the step before, while this one runs
@@ -93,7 +101,7 @@ func hopperBody[T ptx.Factor, C dtype.Float](k *ptx.Builder, v variant, a, b ptx
 			}
 			k.WarpgroupWait(0)
 			pipe.Release()
-			out.Write(row.Add(mine.MulC(warpgroupRows)), col, finish)
+			work.settle(job, sums.Vars(), warp, warps, func() { out.Write(job.row.Add(mine.MulC(warpgroupRows)), job.col, finish) })
 		}
 		out.Flush()
 	})

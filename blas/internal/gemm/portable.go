@@ -13,7 +13,6 @@ import (
 const (
 	side            = 16
 	portableThreads = side * side
-	panelBytes      = 4096
 )
 
 // portable defines the kernel for every device and type. Each thread sums a few
@@ -23,8 +22,8 @@ func portable[A, B, C dtype.Float, S sum](v variant) *ptx.Kernel {
 	return ptx.Define(v.name(), func(k *ptx.Builder, a ptx.In[A], b ptx.In[B], c ptx.InOut[C], m, n, depth, lda, ldb, ldc ptx.Int, alpha, beta ptx.Val[S], band ptx.Int) {
 		k.SetBlock(portableThreads)
 		thread := k.ThreadIdx().X
-		left := newPanel[A, S](k, a, tile.Extent{Rows: m, Cols: depth, Stride: lda}, v.TileM, v.form.TransA, thread.DivC(side))
-		right := newPanel[B, S](k, b, tile.Extent{Rows: n, Cols: depth, Stride: ldb}, v.TileN, !v.form.TransB, thread.RemC(side))
+		left := newPanel[A, S](k, a, tile.Extent{Rows: m, Cols: depth, Stride: lda}, v.TileM, v.TileK, v.form.TransA, thread.DivC(side))
+		right := newPanel[B, S](k, b, tile.Extent{Rows: n, Cols: depth, Stride: ldb}, v.TileN, v.TileK, !v.form.TransB, thread.RemC(side))
 		finish := epilogue(v, alpha, beta, c, ldc)
 
 		for row, col := range tile.Walk(k, v.plan(m, n, band)) {
@@ -75,9 +74,9 @@ type panel[T dtype.Float, S sum] struct {
 	fetched     []ptx.Var[S]
 }
 
-func newPanel[T dtype.Float, S sum](k *ptx.Builder, src ptx.In[T], e tile.Extent, rows int, colMajor bool, owner ptx.Int) panel[T, S] {
+func newPanel[T dtype.Float, S sum](k *ptx.Builder, src ptx.In[T], e tile.Extent, rows, depth int, colMajor bool, owner ptx.Int) panel[T, S] {
 	size := int(unsafe.Sizeof(S(0)))
-	p := panel[T, S]{k: k, src: src, extent: e, colMajor: colMajor, rows: rows, depth: panelBytes / size / rows, vector: 16 / size, owner: owner}
+	p := panel[T, S]{k: k, src: src, extent: e, colMajor: colMajor, rows: rows, depth: depth * 4 / size, vector: 16 / size, owner: owner}
 	p.shared = ptx.NewShared[S](k, p.depth*p.pitch())
 	p.fetched = zeros[S](k, rows*p.depth/portableThreads)
 	return p

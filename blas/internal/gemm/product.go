@@ -46,6 +46,16 @@ func (p Product[A, B, C]) Run(s *driver.Stream) error {
 
 // RunWith enqueues a product that is not empty, with a configuration that it allows.
 func (p Product[A, B, C]) RunWith(s *driver.Stream, config Config) error {
+	var split Split
+	if config.Family == Hopper {
+		device := s.Context().Device()
+		split, _ = p.problem(s.Context()).split(&device, config)
+	}
+	return p.RunSplit(s, config, split)
+}
+
+// RunSplit is RunWith for a given split, which leaves each owner at least one step.
+func (p Product[A, B, C]) RunSplit(s *driver.Stream, config Config, split Split) error {
 	if config.Family != Portable {
 		copyA, err := align(s, &p.A)
 		if err != nil {
@@ -59,20 +69,40 @@ func (p Product[A, B, C]) RunWith(s *driver.Stream, config Config) error {
 		defer copyB.Close()
 	}
 
-	v := p.variant(config)
+	if config.Family == Hopper {
+		return p.runHopper(s, config, split)
+	}
+	v, m, n := p.variant(config), p.C.Rows, p.C.Cols
 	if config.Family == Cooperative {
 		v.engine = engineFor[A](s.Context())
 	}
-	kernel, device := kernelFor[A, B, C](v), s.Context().Device()
-	m, n, depth := p.C.Rows, p.C.Cols, p.A.Cols
-	grid := launch.Grid(config.blocks(&device, m, n))
-	switch {
-	case config.Family != Hopper:
-		return launch.Run(s, kernel, grid, p.A.Data, p.B.Data, p.C.Data, m, n, depth, p.A.Stride, p.B.Stride, p.C.Stride, p.Alpha, p.Beta, config.Band)
-	case v.output == byTMA:
-		return launch.Run(s, kernel, grid, tensor(p.A), tensor(p.B), tensor(p.C), m, n, depth, p.Alpha, config.Band)
+	grid := launch.Grid(min(config.tiles(m, n), s.Context().Device().MaxGrid[0]))
+	return launch.Run(s, kernelFor[A, B, C](v), grid,
+		p.A.Data, p.B.Data, p.C.Data, m, n, p.A.Cols, p.A.Stride, p.B.Stride, p.C.Stride, p.Alpha, p.Beta, config.Band)
+}
+
+// runHopper launches a persistent grid, so that one tile's loads and stores
+// overlap the next one's arithmetic.
+func (p Product[A, B, C]) runHopper(s *driver.Stream, config Config, split Split) error {
+	v, m, n, device := p.variant(config), p.C.Rows, p.C.Cols, s.Context().Device()
+	r := config.rounds(&device, m, n)
+	slices := r.last * split.Slices
+	w, err := newWorkspace(s, config, slices)
+	defer w.close()
+	if err != nil {
+		return err
 	}
-	return launch.Run(s, kernel, grid, tensor(p.A), tensor(p.B), p.C.Data, m, n, depth, p.C.Stride, p.Alpha, p.Beta, config.Band)
+	v.split = slices > 0
+	if r.full == 0 {
+		r.workers = min(r.workers, r.last+slices)
+	}
+	kernel, grid := kernelFor[A, B, C](v), launch.Grid(r.workers*config.Cluster)
+	if v.output == byTMA {
+		return launch.Run(s, kernel, grid, tensor(p.A), tensor(p.B), tensor(p.C), p.Alpha,
+			m, n, p.A.Cols, config.Band, split.Slices, split.Steps, w.sums, w.flags)
+	}
+	return launch.Run(s, kernel, grid, tensor(p.A), tensor(p.B), p.C.Data, p.C.Stride, p.Alpha, p.Beta,
+		m, n, p.A.Cols, config.Band, split.Slices, split.Steps, w.sums, w.flags)
 }
 
 func (p Product[A, B, C]) variant(config Config) variant {
@@ -84,6 +114,9 @@ func (p Product[A, B, C]) variant(config Config) variant {
 	}
 	return newVariant(config, p.form(), overwrite)
 }
+
+// Double reports whether the product is summed in float64.
+func (p Product[A, B, C]) Double() bool { return p.form().double() }
 
 func (p Product[A, B, C]) form() form {
 	return form{typeName[A](), typeName[B](), typeName[C](), p.A.ColMajor, p.B.ColMajor}

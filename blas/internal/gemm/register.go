@@ -17,46 +17,48 @@ func init() {
 	autotune.Register(problems)
 }
 
-// representatives has every tile of every family, and the largest tile, which
-// is the likeliest to spill, with each transposition, type and output.
+// representatives has every tile of every family, and the tiles that large
+// products use, which are the likeliest to spill, with each transposition, type
+// and output.
 func representatives() []*ptx.Kernel {
 	type (
 		half  = dtype.Float16
 		brain = dtype.BFloat16
 	)
 	list := []*ptx.Kernel{alignKernel, scaleKernel[float32, float32](), randomKernel[brain](), compareKernel[brain, float32]()}
-	for i, c := range defaults {
+	for _, c := range defaults {
 		if c.Family == Cooperative { // it is compiled for one device's shapes, and has no PTX
 			continue
 		}
-		usual := overwrite
-		if c.Family == Hopper {
+		usual, wgmma := overwrite, c.Family == Hopper
+		if wgmma {
 			usual = byTMA
 		}
-		list = append(list, representative[brain, brain](c, false, true, usual))
-		if i > 0 && c.Family == defaults[i-1].Family {
+		list = append(list, representative[brain, brain](c, "nt", usual, false))
+		if wgmma && c != defaults[0] || !wgmma && (c.TileM != 128 || c.TileN != 128) {
 			continue
 		}
 		list = append(list,
-			representative[brain, brain](c, false, false, usual),
-			representative[half, half](c, true, false, usual),
-			representative[brain, float32](c, true, true, usual),
-			representative[half, float32](c, false, true, update),
-			representative[brain, brain](c, false, false, update),
+			representative[brain, brain](c, "nn", usual, wgmma),
+			representative[half, half](c, "tn", usual, false),
+			representative[brain, float32](c, "tt", usual, wgmma),
+			representative[half, float32](c, "nt", update, false),
+			representative[brain, brain](c, "nn", update, wgmma),
 		)
-		if c.Family == Hopper {
-			list = append(list, representative[brain, brain](c, false, true, overwrite))
-		}
 	}
 	large, small := defaults[len(defaults)-2], defaults[len(defaults)-1]
 	return append(list,
-		representative[float32, float32](large, false, false, overwrite),
-		representative[float64, float64](small, false, false, update),
+		representative[brain, brain](defaults[0], "nt", byTMA, true),
+		representative[brain, brain](defaults[0], "nt", overwrite, false),
+		representative[float32, float32](large, "nn", overwrite, false),
+		representative[float64, float64](small, "nn", update, false),
 	)
 }
 
-func representative[T, C dtype.Float](c Config, transA, transB bool, out output) *ptx.Kernel {
-	return kernelFor[T, T, C](newVariant(c, form{typeName[T](), typeName[T](), typeName[C](), transA, transB}, out))
+func representative[T, C dtype.Float](c Config, transposes string, out output, split bool) *ptx.Kernel {
+	v := newVariant(c, form{typeName[T](), typeName[T](), typeName[C](), transposes[0] == 't', transposes[1] == 't'}, out)
+	v.split = split
+	return kernelFor[T, T, C](v)
 }
 
 // problems are square products of each type, with B stored either way.

@@ -13,7 +13,7 @@ func (p Product[A, B, C]) scale(s *driver.Stream) error {
 		return nil
 	}
 	kernel := scaleKernel[C, float32]
-	if p.form().double() {
+	if p.Double() {
 		kernel = scaleKernel[C, float64]
 	}
 	return launch.Run(s, kernel(), spread(p.C.Rows*p.C.Cols), p.C.Data, p.C.Rows, p.C.Cols, p.C.Stride, p.Beta)

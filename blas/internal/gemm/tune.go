@@ -46,7 +46,7 @@ func (p Product[A, B, C]) Tune(ctx context.Context, s *driver.Stream, opts ...au
 	if p.C.Empty() || p.A.Empty() {
 		return nil, fmt.Errorf("%w: an empty product has nothing to tune", driver.ErrInvalid)
 	}
-	if p.form().double() {
+	if p.Double() {
 		return tune[float64](ctx, s, p, opts)
 	}
 	return tune[float32](ctx, s, p, opts)

@@ -73,6 +73,7 @@ type variant struct {
 	Config
 	form   form
 	output output
+	split  bool   // the Hopper kernel shares its last round
 	engine engine // of the cooperative kernel
 }
 
@@ -88,6 +89,9 @@ func (v variant) name() string {
 	}
 	if v.Cluster > 1 {
 		name += fmt.Sprintf("_c%d", v.Cluster)
+	}
+	if v.split {
+		name += "_split"
 	}
 	return name + [...]string{overwrite: "", update: "_beta", byTMA: "_tma"}[v.output]
 }

@@ -53,7 +53,7 @@ func (v View[T]) Validate() error {
 	case v.Rows < 0 || v.Cols < 0:
 		return fmt.Errorf("is %d×%d; sizes cannot be negative", v.Rows, v.Cols)
 	case v.Stride < length:
-		return fmt.Errorf("has a stride of %d, which is less than the %d elements between strides", v.Stride, length)
+		return fmt.Errorf("has a stride of %d, and needs at least %d for its rows not to overlap", v.Stride, length)
 	case v.Empty():
 		return nil
 	case count-1 > (math.MaxInt-length)/v.Stride:

@@ -1,0 +1,79 @@
+package gemm
+
+import (
+	"math"
+
+	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/memory"
+)
+
+// Split shares out the last round of a persistent kernel, in which there are
+// fewer tiles than workers. Each of those tiles has an owner, and the workers
+// left over are helpers: they compute Slices runs of Steps steps from the start
+// of each tile's K. The owner computes the rest and adds theirs, in a fixed
+// order, so results repeat. The zero Split leaves the helpers idle.
+//
+// All owners, and all helpers, are at the same depth at the same time, so they
+// still share operands in L2.
+type Split struct{ Slices, Steps int }
+
+// rounds says how a configuration's tiles fall to a persistent grid.
+type rounds struct {
+	workers int // blocks, or clusters
+	full    int // rounds in which each has a tile
+	last    int // tiles in the round after those
+}
+
+func (c Config) rounds(d *driver.Device, m, n int) rounds {
+	workers, places := max(d.Processors/c.Cluster, 1), c.tiles(m, n)/c.Cluster
+	return rounds{workers, places / workers, places % workers}
+}
+
+// split returns the best way to share the last round, and the cycles that it then takes.
+func (p problem) split(d *driver.Device, c Config) (Split, float64) {
+	const (
+		bytesPerCycle = 40   // between L2 and one multiprocessor
+		latency       = 1200 // of one pass over a slice's sums
+		setUp         = 4500 // clearing the flags, which also stops the launch from starting early
+		worthwhile    = 0.9
+	)
+	r, step, steps := c.rounds(d, p.m, p.n), c.stepCycles(), ceilDiv(p.k, c.TileK)
+	whole := float64(steps) * step
+	if r.last == 0 {
+		return Split{}, 0
+	}
+	pass, helpers := max(float64(c.TileM*c.TileN*4)/bytesPerCycle, latency), r.workers-r.last
+	// More slices shorten the owner's part, but it must add each.
+	slices := max(min(int(math.Sqrt(whole/pass))-1, helpers/r.last), 1)
+	each := ceilDiv(r.last*slices, helpers)
+	s := Split{slices, int((whole - float64(each)*pass) / (float64(each+slices) * step))}
+	shared := whole - float64(s.Slices*s.Steps)*step + float64(slices)*pass + setUp
+	scratch := r.last * slices * c.Cluster * c.TileM * c.TileN * 2 // in 16-bit elements
+	if s.Steps < 1 || shared > worthwhile*whole || scratch+p.copied > p.maxScratch() {
+		return Split{}, whole
+	}
+	return s, shared
+}
+
+// workspace is where helpers leave their sums for owners.
+type workspace struct {
+	sums  memory.Buffer[float32]
+	flags memory.Buffer[uint32] // one for each warp's part of a slice, set once it is written
+}
+
+func newWorkspace(s *driver.Stream, c Config, slices int) (w workspace, err error) {
+	if slices == 0 {
+		return w, nil
+	}
+	if w.sums, err = memory.Scratch[float32](s, slices*c.Cluster*c.TileM*c.TileN); err != nil {
+		return w, err
+	}
+	if w.flags, err = memory.Scratch[uint32](s, slices*c.Cluster*c.consumers()*warpgroupWarps); err != nil {
+		return w, err
+	}
+	return w, w.flags.Clear(s)
+}
+
+func (w workspace) close() {
+	_, _ = w.sums.Close(), w.flags.Close() // which never fail
+}
