@@ -108,6 +108,12 @@ func (k *Builder) Stride(from, to, step Int) iter.Seq[Int] {
 		if c, ok := step.use().Const(); ok && int64(c) <= 0 {
 			k.Fail("a loop's step is %d; it must be positive", int64(c))
 		}
+		for _, x := range [...]Int{from, to, step} {
+			// The counter passes to by up to a step, which 32 bits might not hold.
+			if c, ok := x.use().Const(); ok && int64(c) >= ir.NarrowLimit {
+				k.kernel.Wide = true
+			}
+		}
 		counter := NewVar(from)
 		k.While(func() Bool { return counter.Get().Lt(to) })(func() bool {
 			i := counter.Get()

@@ -33,6 +33,8 @@ func (b MBarrier) Init(arrivals int) {
 func (b MBarrier) Arrive() { b.do(ir.OpMbarArrive, nil) }
 
 // ArriveAt counts one arrival at this barrier in the cluster's block of the given rank.
+// It can hand over a buffer that this block has read, but it does not publish
+// writes to that block, as [Builder.ClusterBarrier] does.
 func (b MBarrier) ArriveAt(rank Int) { b.do(ir.OpMbarArriveRemote, nil, word(rank)) }
 
 // Expect counts one arrival, and makes the phase wait for that many more bytes

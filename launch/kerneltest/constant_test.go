@@ -51,3 +51,14 @@ func TestSelectKeepsNegativeZero(t *testing.T) {
 	}, oneBlock(2), got)
 	expect(d, got, func(i int) float32 { return choices[i] })
 }
+
+func TestLoopToALargeConstant(t *testing.T) {
+	d := onDevice(t)
+	got := inOut(d, []int32{0})
+	d.launch(func(k *ptx.Builder, count ptx.InOut[int32]) {
+		for range k.Stride(k.Int(0), k.Int(2_000_000_000), k.Int(900_000_000)) {
+			count.Set(k.Int(0), count.At(k.Int(0)).AddC(1))
+		}
+	}, oneBlock(1), got)
+	expect(d, got, func(int) int32 { return 3 })
+}
