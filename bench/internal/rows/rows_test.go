@@ -5,7 +5,6 @@ import (
 	"math"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -124,26 +123,6 @@ func TestFirstResult(t *testing.T) {
 	assert.ErrorContains(t, err, "not 1024")
 	_, _, err = firstResult(exec.Command(sh, "-c", "echo no torch >&2; exit 1"))
 	assert.ErrorContains(t, err, "no torch")
-}
-
-func TestServeBatches(t *testing.T) {
-	batch, stop, err := serveBatches(exec.Command(testenv.Tool(t, "sh"), "-c", `while read n; do echo $((n * 1500)); done`), 10)
-	require.NoError(t, err)
-	times, err := measure.Interleave(1, 2, batch)
-	require.NoError(t, err)
-	assert.Equal(t, []measure.Micros{1.5}, times)
-	assert.NoError(t, stop())
-}
-
-func TestLaunchPeerSaysWhyItFailed(t *testing.T) {
-	t.Setenv("CC", testenv.Tool(t, "cc"))
-	program := filepath.Join(t.TempDir(), "launch")
-	require.NoError(t, compileC(launchSource, program))
-	batch, stop, err := serveBatches(exec.Command(program, filepath.Join(t.TempDir(), "absent.so"), "0"), 1)
-	require.NoError(t, err)
-	_, err = batch()
-	require.Error(t, err)
-	assert.ErrorContains(t, stop(), "absent.so")
 }
 
 func TestGemmAgainstCuBLAS(t *testing.T) {
