@@ -9,7 +9,6 @@ import (
 	"encoding/binary"
 
 	"github.com/oxicuda-go/oxicuda/internal/hal"
-	"github.com/oxicuda-go/oxicuda/internal/ir"
 )
 
 // Entry is the name of every module's entry point.
@@ -134,10 +133,4 @@ type field struct {
 	source
 	offset, size int // in bytes; the size is 4 or 8
 	spilled      bool
-}
-
-// Write lowers a variant of an analysed kernel for the target, and encodes it.
-// If the target lacks something, the error names it and matches hal.ErrUnsupported.
-func Write(k *ir.Kernel, v ir.Variant, t *Target) (*Program, error) {
-	return nil, &hal.Error{Kind: hal.ErrUnsupported, Cause: "the SPIR-V writer has no lowering yet"}
 }

@@ -34,7 +34,8 @@ type Target struct {
 	FMA32, FMA64 bool
 
 	// Matrices lists the products of VK_KHR_cooperative_matrix that have subgroup
-	// scope, one type for C and the result, and no saturation. They need MemoryModel.
+	// scope, one type for C and the result, and no saturation. They need MemoryModel,
+	// and the features of their types, such as shaderBFloat16CooperativeMatrix.
 	Matrices []ir.MatrixShape
 }
 

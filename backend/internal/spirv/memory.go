@@ -1,0 +1,122 @@
+package spirv
+
+import (
+	"github.com/oxicuda-go/oxicuda/backend/internal/spirv/spv"
+	"github.com/oxicuda-go/oxicuda/internal/ir"
+)
+
+func (w *writer) memory(in *ir.Instr) bool {
+	switch in.Op {
+	case ir.OpLen:
+		w.values[in.Results[0]] = w.length(ir.AttrOf[ir.Length](in).Array)
+	case ir.OpLoad, ir.OpStore:
+		a, values := in.Arrays[0], in.Elements()
+		cells := w.cells(in, len(values)*a.Elem.Size())
+		each := len(values) / len(cells)
+		for i, c := range cells {
+			if part := values[i*each:][:each]; in.Op == ir.OpLoad {
+				w.unpack(part, w.load(a, c))
+			} else {
+				w.store(a, c, w.pack(part), each*a.Elem.Bits())
+			}
+		}
+	case ir.OpAtomic:
+		w.atomic(in)
+	case ir.OpFence:
+		w.Do(spv.OpMemoryBarrier, w.number(spv.ScopeDevice), w.semantics(spv.MemorySemanticsAcquireReleaseMask))
+	default:
+		return false
+	}
+	return true
+}
+
+func (w *writer) length(a *ir.Array) id {
+	switch {
+	case a.Space == ir.Global:
+		return w.argument(a, partBits)
+	case a.Len == 0:
+		return w.asIndex(w.sharedLen)
+	}
+	return w.constant(w.kernel.Index, uint64(a.Len))
+}
+
+// concurrent reports whether other threads reach a.
+func concurrent(a *ir.Array) bool { return a.Space == ir.Global || a.Space == ir.Shared }
+
+// load returns a cell's words. Above a narrower access, the bits are unspecified.
+func (w *writer) load(a *ir.Array, c cell) []id {
+	var x id
+	if c.shift != 0 && concurrent(a) && (a.Param == nil || a.Param.Access&ir.Write != 0) {
+		x = w.relaxed(spv.OpAtomicLoad, a, c) // others may be writing the rest of the word
+	} else {
+		x = w.Op(spv.OpLoad, c.typ, append([]id{c.pointer}, w.accessOperands(a, c.size)...)...)
+	}
+	switch {
+	case c.shift != 0:
+		return []id{w.Op(spv.OpShiftRightLogical, w.word, x, c.shift)}
+	case c.size < 4:
+		return []id{w.Op(spv.OpUConvert, w.word, x)}
+	}
+	return w.split(w.bitcast(w.raw(c.size), c.typ, x), c.size/4)
+}
+
+// store writes that many bits of words, which have zeros above them, to a cell.
+func (w *writer) store(a *ir.Array, c cell, words []id, bits int) {
+	x := w.join(words...)
+	switch {
+	case c.shift != 0 && concurrent(a):
+		mask := w.Op(spv.OpShiftLeftLogical, w.word, w.number(1<<bits-1), c.shift)
+		w.relaxed(spv.OpAtomicAnd, a, c, w.compute(ir.OpNot, ir.U32, mask))
+		w.relaxed(spv.OpAtomicOr, a, c, w.Op(spv.OpShiftLeftLogical, w.word, x, c.shift))
+		return
+	case c.shift != 0:
+		x = w.Op(spv.OpBitFieldInsert, w.word, w.Op(spv.OpLoad, w.word, c.pointer), x, c.shift, w.number(bits))
+	case c.size < 4:
+		x = w.Op(spv.OpUConvert, c.typ, x)
+	default:
+		x = w.bitcast(c.typ, w.raw(c.size), x)
+	}
+	w.Do(spv.OpStore, append([]id{c.pointer, x}, w.accessOperands(a, c.size)...)...)
+}
+
+// accessOperands returns the memory operands of a plain access of that many bytes.
+//
+// Barriers and fences order only the accesses that say so. Under the Vulkan memory
+// model those are the non-private ones, and the barrier itself makes them available
+// and visible. Without it, an access through an address can only be volatile.
+func (w *writer) accessOperands(a *ir.Array, size int) []uint32 {
+	var mask uint32
+	if w.target.MemoryModel && concurrent(a) {
+		mask = spv.MemoryAccessNonPrivatePointerMask
+	}
+	if a.Space != ir.Global {
+		return []uint32{mask}
+	}
+	if w.volatile {
+		mask |= spv.MemoryAccessVolatileMask
+	}
+	return []uint32{mask | spv.MemoryAccessAlignedMask, uint32(size)}
+}
+
+// ordersAccesses reports whether a thread of k may rely on another's plain writes.
+func ordersAccesses(k *ir.Kernel) bool {
+	for in := range k.Body.All() {
+		if in.Op == ir.OpBarrier || in.Op == ir.OpSubgroupBarrier || in.Op == ir.OpFence ||
+			in.Attr == ir.AtomicLoad || in.Attr == ir.AtomicStore {
+			return true
+		}
+	}
+	return false
+}
+
+// semantics returns the operand that orders accesses to buffers and to shared arrays.
+func (w *writer) semantics(order int) id {
+	mask := order | spv.MemorySemanticsUniformMemoryMask | spv.MemorySemanticsWorkgroupMemoryMask
+	if w.target.MemoryModel && order != spv.MemorySemanticsAcquireMask {
+		mask |= spv.MemorySemanticsMakeAvailableMask
+	}
+	if w.target.MemoryModel && order != spv.MemorySemanticsReleaseMask {
+		mask |= spv.MemorySemanticsMakeVisibleMask
+	}
+	return w.number(mask)
+}
