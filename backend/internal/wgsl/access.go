@@ -37,9 +37,9 @@ func (p *printer) position(s *store, index *ir.Value, n int) string {
 // element returns the element of s that holds the word that follows index by n.
 func (p *printer) element(s *store, index *ir.Value, n int) string {
 	if s.width == 1 {
-		return fmt.Sprintf("%s[%s]", s.name, p.position(s, index, n))
+		return fmt.Sprintf("%s[%s]", s.reference(), p.position(s, index, n))
 	}
-	return fmt.Sprintf("%s[u32(%s) / %du]", s.name, p.position(s, index, n), s.width)
+	return fmt.Sprintf("%s[u32(%s) / %du]", s.reference(), p.position(s, index, n), s.width)
 }
 
 func (p *printer) load(s *store, index *ir.Value, results []*ir.Value) {

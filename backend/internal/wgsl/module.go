@@ -17,9 +17,15 @@ func (p *printer) module() string {
 		}
 	}
 	fields := p.arguments()
+	var globals strings.Builder
 	for _, s := range p.stores {
-		if s.space == ir.Local {
+		switch {
+		case s.space == ir.Local:
 			p.line("%s", s.declaration())
+		case s.carried:
+			fields = append(fields, s.declaration())
+		default:
+			fmt.Fprintln(&globals, s.declaration())
 		}
 	}
 	p.block(p.kernel.Body)
@@ -31,11 +37,7 @@ func (p *printer) module() string {
 		out.WriteString("enable subgroups;\ndiagnostic(off, subgroup_uniformity);\n\n")
 	}
 	fmt.Fprintf(&out, "struct Args {\n\t%s,\n}\n\n@group(0) @binding(0) var<uniform> args: Args;\n", strings.Join(fields, ",\n\t"))
-	for _, s := range p.stores {
-		if s.space != ir.Local {
-			fmt.Fprintln(&out, s.declaration())
-		}
-	}
+	out.WriteString(globals.String())
 	for _, h := range slices.Sorted(maps.Keys(p.helpers)) {
 		fmt.Fprintf(&out, "\n%s\n", h)
 	}

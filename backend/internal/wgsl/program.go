@@ -16,8 +16,8 @@ import (
 // Entry is the name of every shader's entry point.
 const Entry = "main"
 
-// Granule is what the size of a bound range must be a multiple of, in bytes.
-// A host rounds its allocations up to it.
+// Granule is what the offset and the size of a bound range must be multiples
+// of, in bytes. A host rounds its allocations up to it.
 const Granule = 16
 
 // Target describes a device and its compiler.
@@ -49,6 +49,7 @@ type Program struct {
 	ArgsSize int
 
 	params []placement
+	tables []byte // the end of the arguments
 }
 
 // placement says where an argument's elements are.
@@ -64,33 +65,22 @@ type Binding struct {
 	Writable bool  // its type is "storage", not "read-only-storage"
 }
 
-// Range returns the least range of the allocation that can be bound for args.
-// It starts at a multiple of align, the device's minStorageBufferOffsetAlignment.
-// Any range around it will do as well, such as the whole allocation.
-func (b Binding) Range(args []hal.Arg, align int) hal.Span {
-	first := args[b.Params[0]].Span
-	start, end := first.Offset, first.Offset
-	for _, i := range b.Params {
-		s := args[i].Span
-		start, end = min(start, s.Offset), max(end, s.Offset+s.Size)
-	}
-	start -= start % max(align, Granule)
-	return hal.Span{Memory: first.Memory, Offset: start, Size: roundUp(end-start, Granule)}
-}
-
 // The arguments are 32-bit words: the first block and the grid, each padded to
 // four words, and then two for each parameter. Those are a scalar's bits and
 // nothing, or a buffer's length and its offset from the bound range, in elements.
+// The larger tables follow, each from a multiple of 16 bytes.
 const (
+	maxArgsSize = 64 << 10 // the least maxUniformBufferBindingSize
 	headerBytes = 32
 	paramBytes  = 8
 )
 
 // AppendArgs appends the contents of the uniform buffer for one dispatch.
-// ranges[i] is what is bound for p.Bindings[i]. A grid that is too large for one
-// dispatch is cut into boxes, and base is the index of this box's first block.
+// ranges[i] is what is bound for p.Bindings[i]: any range that holds its views.
+// A grid that is too large for one dispatch is cut into boxes, and base is the
+// index of this box's first block.
 func (p *Program) AppendArgs(dst []byte, l *hal.Launch, ranges []hal.Span, base [3]int) []byte {
-	end := len(dst) + p.ArgsSize
+	end := len(dst) + p.ArgsSize - len(p.tables)
 	for _, n := range [...]int{base[0], base[1], base[2], 0, l.Grid[0], l.Grid[1], l.Grid[2], 0} {
 		dst = binary.LittleEndian.AppendUint32(dst, uint32(n))
 	}
@@ -105,7 +95,21 @@ func (p *Program) AppendArgs(dst []byte, l *hal.Launch, ranges []hal.Span, base 
 	for len(dst) < end {
 		dst = append(dst, 0)
 	}
-	return dst
+	return append(dst, p.tables...)
+}
+
+// carry adds a table to the arguments, if there is room.
+func (p *Program) carry(words []uint64) bool {
+	size := roundUp(4*len(words), 16)
+	if p.ArgsSize+size > maxArgsSize {
+		return false
+	}
+	table := make([]byte, size)
+	for i, word := range words {
+		binary.LittleEndian.PutUint32(table[4*i:], uint32(word))
+	}
+	p.ArgsSize, p.tables = p.ArgsSize+size, append(p.tables, table...)
+	return true
 }
 
 func roundUp(n, unit int) int { return (n + unit - 1) / unit * unit }

@@ -17,11 +17,16 @@ type store struct {
 	writable bool
 	len      int      // in words; zero for a binding
 	data     []uint64 // of a table
+	carried  bool     // it is a table among the arguments
 
 	word   scalar
 	atomic bool // WGSL allows nothing but atomic operations on what any of them reaches
 	width  int  // words in an element, which is a vector if there are several
 }
+
+// maxPrivateTable is the most words in a table that is printed in the text. WGSL
+// has no constant memory, so a compiler may copy such a table into every thread.
+const maxPrivateTable = 32
 
 var prefixes = [...]string{ir.Global: "buffer", ir.Shared: "shared", ir.Local: "local", ir.Constant: "table"}
 
@@ -47,6 +52,9 @@ func (p *printer) planStores() {
 	for i, s := range p.stores {
 		s.name = fmt.Sprint(prefixes[s.space], i+1)
 		s.suit(accesses[s])
+		if len(s.data) > maxPrivateTable && p.program.carry(s.data) {
+			s.carried, s.width = true, 4 // a uniform array's elements are 16 bytes apart
+		}
 	}
 }
 
@@ -82,6 +90,13 @@ func (s *store) suit(accesses []*ir.Instr) {
 	}
 }
 
+func (s *store) reference() string {
+	if s.carried {
+		return "args." + s.name
+	}
+	return s.name
+}
+
 func (s *store) element() string {
 	switch {
 	case s.atomic:
@@ -100,6 +115,9 @@ func (s *store) declaration() string {
 	case ir.Local:
 		return fmt.Sprintf("var %s: %s;", s.name, sized)
 	case ir.Constant:
+		if s.carried {
+			return fmt.Sprintf("@align(16) %s: %s", s.name, sized)
+		}
 		return fmt.Sprintf("var<private> %s = %s(\n%s);", s.name, sized, s.initializer())
 	default:
 	}
