@@ -2,6 +2,7 @@ package spirv
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/oxicuda-go/oxicuda/backend/internal/spirv/spv"
 	"github.com/oxicuda-go/oxicuda/internal/ir"
@@ -61,12 +62,31 @@ func (w *writer) joinAddress(low, high id) id {
 }
 
 // pointerTo returns a pointer to a value of the given type at a device address.
+// It goes by way of a block, as GLSL's buffer references do: a narrow type may be
+// stored only in one, and only a member can be coherent.
 func (w *writer) pointerTo(typ, address id) id {
+	const class = spv.StorageClassPhysicalStorageBuffer
+	if w.blocks[typ] == 0 {
+		w.blocks[typ] = w.declareBlock(typ, 1)
+		if w.coherent {
+			w.DecorateMember(w.blocks[typ], 0, spv.DecorationCoherent)
+		}
+	}
 	op := spv.OpBitcast
 	if w.target.Int64 {
 		op = spv.OpConvertUToPtr
 	}
-	return w.Op(op, w.Type(spv.OpTypePointer, spv.StorageClassPhysicalStorageBuffer, typ), address)
+	return w.element(class, typ, w.Op(op, w.Type(spv.OpTypePointer, class, w.blocks[typ]), address), w.number(0))
+}
+
+// declareBlock declares a struct that the host can see, of n members four bytes apart.
+func (w *writer) declareBlock(member id, n int) id {
+	block := w.Distinct(spv.OpTypeStruct, 0, slices.Repeat([]id{member}, n)...)
+	w.Decorate(block, spv.DecorationBlock)
+	for i := range uint32(n) {
+		w.DecorateMember(block, i, spv.DecorationOffset, 4*i)
+	}
+	return block
 }
 
 // element returns a pointer to one part, of the given type, of a variable.

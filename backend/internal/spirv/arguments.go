@@ -77,7 +77,7 @@ func (w *writer) loadArguments() {
 	if w.program.PushBytes == 0 {
 		return
 	}
-	push := w.declarePushConstants(w.program.PushBytes / 4)
+	push := w.Variable(spv.StorageClassPushConstant, w.declareBlock(w.word, w.program.PushBytes/4))
 	for _, f := range w.program.fields {
 		var words []id
 		for at := f.offset; at < f.offset+f.size; at += 4 {
@@ -90,15 +90,6 @@ func (w *writer) loadArguments() {
 		}
 		w.defineArgument(f.source, words)
 	}
-}
-
-func (w *writer) declarePushConstants(words int) id {
-	block := w.Distinct(spv.OpTypeStruct, 0, slices.Repeat([]id{w.word}, words)...)
-	w.Decorate(block, spv.DecorationBlock)
-	for i := range uint32(words) {
-		w.DecorateMember(block, i, spv.DecorationOffset, 4*i)
-	}
-	return w.Variable(spv.StorageClassPushConstant, block)
 }
 
 func (w *writer) defineArgument(s source, words []id) {

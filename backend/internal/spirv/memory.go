@@ -83,7 +83,7 @@ func (w *writer) store(a *ir.Array, c cell, words []id, bits int) {
 //
 // Barriers and fences order only the accesses that say so. Under the Vulkan memory
 // model those are the non-private ones, and the barrier itself makes them available
-// and visible. Without it, an access through an address can only be volatile.
+// and visible. Without it, they are the coherent ones, which pointerTo sees to.
 func (w *writer) accessOperands(a *ir.Array, size int) []uint32 {
 	var mask uint32
 	if w.target.MemoryModel && concurrent(a) {
@@ -91,9 +91,6 @@ func (w *writer) accessOperands(a *ir.Array, size int) []uint32 {
 	}
 	if a.Space != ir.Global {
 		return []uint32{mask}
-	}
-	if w.volatile {
-		mask |= spv.MemoryAccessVolatileMask
 	}
 	return []uint32{mask | spv.MemoryAccessAlignedMask, uint32(size)}
 }

@@ -50,7 +50,7 @@ type FloatControls struct {
 // Features returns all that kernels may use on the target. It never includes
 // ir.FeatIEEE: Vulkan lets division and square roots be off by a few units.
 func (t *Target) Features() ir.Feature {
-	var all ir.Feature
+	all := ir.FeatOrdering
 	for feature, has := range map[ir.Feature]bool{
 		ir.FeatFloat64:     t.Float64,
 		ir.FeatInt64:       t.Int64,

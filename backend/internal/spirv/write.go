@@ -20,6 +20,7 @@ func Write(k *ir.Kernel, v ir.Variant, t *Target) (*Program, error) {
 	if !t.convertsHalves() {
 		soft = append(soft, ir.F16)
 	}
+	v.Inexact = true
 	lowered, err := pass.Lower(k, v, pass.WidenArithmetic, pass.SoftConversions(soft...))
 	if err != nil {
 		return nil, err
@@ -68,10 +69,11 @@ type writer struct {
 	arrays   map[*ir.Array]storage
 	args     map[source]id
 	builtins map[uint32]id
+	blocks   map[id]id // the struct around each type that is reached by address
 
 	blockDim  [3]id
 	sharedLen id
-	volatile  bool // see accessOperands
+	coherent  bool // see accessOperands
 	exit      id   // the label after the innermost loop
 	ended     bool // the current block has its terminator
 }
@@ -82,7 +84,7 @@ func newWriter(k *ir.Kernel, t *Target) *writer {
 	w := &writer{
 		kernel: k, target: t, program: &Program{Subgroups: k.Needs.Has(ir.FeatSubgroups), block: k.Block},
 		values: map[*ir.Value]id{}, lanes: map[*ir.Value]lane{}, vars: map[*ir.Var]id{},
-		arrays: map[*ir.Array]storage{}, args: map[source]id{}, builtins: map[uint32]id{},
+		arrays: map[*ir.Array]storage{}, args: map[source]id{}, builtins: map[uint32]id{}, blocks: map[id]id{},
 	}
 	w.word, w.boolean = w.integer(4), w.Type(spv.OpTypeBool)
 	return w
@@ -100,7 +102,7 @@ func (w *writer) module() (*Program, error) {
 		w.Require(spv.CapabilityVulkanMemoryModel)
 		w.Require(spv.CapabilityVulkanMemoryModelDeviceScope)
 	} else {
-		w.volatile = ordersAccesses(w.kernel)
+		w.coherent = ordersAccesses(w.kernel)
 	}
 	w.Name(w.Entry(), w.kernel.Name)
 	w.declareFloatControls()

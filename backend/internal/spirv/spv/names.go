@@ -169,6 +169,7 @@ const (
 	DecorationSpecId        = 1
 	DecorationBlock         = 2
 	DecorationBuiltIn       = 11
+	DecorationCoherent      = 23
 	DecorationOffset        = 35
 	DecorationNoContraction = 42
 )
@@ -211,7 +212,6 @@ const (
 
 // Values of MemoryAccess.
 const (
-	MemoryAccessVolatileMask          = 0x1
 	MemoryAccessAlignedMask           = 0x2
 	MemoryAccessNonPrivatePointerMask = 0x20
 )
