@@ -1,0 +1,37 @@
+package host
+
+import (
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/oxicuda-go/oxicuda/internal/hal/haltest"
+	"github.com/oxicuda-go/oxicuda/internal/testenv"
+)
+
+var shared = New()
+
+// testAdapter returns the Vulkan device that OXICUDA_DEVICE names, or else lavapipe.
+func testAdapter(t testing.TB) *adapter {
+	t.Helper()
+	testenv.Vulkan(t)
+	t.Setenv(cacheVariable, t.TempDir())
+	adapters, err := shared.Adapters()
+	require.NoError(t, err)
+	index := 0
+	if rest, ok := strings.CutPrefix(os.Getenv("OXICUDA_DEVICE"), "vulkan:"); ok {
+		number, _, _ := strings.Cut(rest, ":")
+		index, _ = strconv.Atoi(number) // a cap alone means device 0
+	}
+	require.Less(t, index, len(adapters))
+	return adapters[index].(*adapter)
+}
+
+func TestConformance(t *testing.T) {
+	a := testAdapter(t)
+	t.Logf("%+v\n%+v\nqueue family %d of %+v", a.info, a.target, a.family, a.desc.Families)
+	haltest.Run(t, a, "")
+}
