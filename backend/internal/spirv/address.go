@@ -146,9 +146,10 @@ func (w *writer) bitsIntoWord(byteOffset id) id {
 
 func (w *writer) bufferCell(address id, bytes int) cell {
 	switch {
-	case bytes == 1 && w.target.Storage8:
+	// Without 64-bit integers a pointer comes from a bitcast, which a type that can only be stored forbids.
+	case bytes == 1 && w.target.Storage8 && (w.target.Int64 || w.requireNarrow(1)):
 		w.Require(spv.CapabilityStorageBuffer8BitAccess)
-	case bytes == 2 && w.target.Storage16:
+	case bytes == 2 && w.target.Storage16 && (w.target.Int64 || w.requireNarrow(2)):
 		w.Require(spv.CapabilityStorageBuffer16BitAccess)
 	case bytes < 4:
 		words := w.addressWords(address)

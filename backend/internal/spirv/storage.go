@@ -81,11 +81,7 @@ func (w *writer) chooseUnit(a *ir.Array, u *usage) storage {
 		// Every other atomic operation on floats works on their bits.
 		s.unit = w.atomicType(a.Elem, slices.Max(u.atomics) == ir.AtomicAdd)
 		return s
-	case s.size == 1 && w.target.Int8:
-		w.Require(spv.CapabilityInt8)
-	case s.size == 2 && w.target.Int16:
-		w.Require(spv.CapabilityInt16)
-	default:
+	case !w.requireNarrow(s.size):
 		s.size = max(4, s.size)
 	}
 	s.unit = w.raw(s.size)

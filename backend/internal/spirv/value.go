@@ -16,6 +16,19 @@ func (w *writer) integer(size int) id {
 	return w.Type(spv.OpTypeInt, uint32(8*size), 0)
 }
 
+// requireNarrow allows every use of integers of one or two bytes, and reports whether the target could.
+func (w *writer) requireNarrow(size int) bool {
+	switch {
+	case size == 1 && w.target.Int8:
+		w.Require(spv.CapabilityInt8)
+	case size == 2 && w.target.Int16:
+		w.Require(spv.CapabilityInt16)
+	default:
+		return false
+	}
+	return true
+}
+
 func (w *writer) float(size int) id {
 	switch size {
 	case 2:

@@ -24,7 +24,7 @@ var (
 	precise = spirv.FloatControls{Specials: true, Subnormals: true, NearestEven: true}
 
 	minimal  = &spirv.Target{}
-	modest   = &spirv.Target{MemoryModel: true, SubgroupSize: 4, Float64: true, Storage16: true}
+	modest   = &spirv.Target{MemoryModel: true, SubgroupSize: 4, Float64: true, Storage8: true, Storage16: true, Int16: true}
 	plain64  = &spirv.Target{SubgroupSize: 64, Int64: true, Float64: true, Atomics64: true, Storage8: true}
 	generous = &spirv.Target{
 		PushBytes: 256, MemoryModel: true, SubgroupSize: 32, SubgroupArithmetic: true,
