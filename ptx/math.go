@@ -3,12 +3,18 @@ package ptx
 import (
 	"math"
 
+	"github.com/oxicuda-go/oxicuda/internal/ir"
 	"github.com/oxicuda-go/oxicuda/ptx/dtype"
 )
 
 // This file holds what the maths functions share. They are built only from
-// operations that round correctly, so every device computes the same bits, and
-// their float32 forms use no 64-bit type.
+// operations that round correctly, so every device with FeatureIEEE computes the
+// same bits, and their float32 forms use no 64-bit type. Where a method would fail
+// outright without that feature, isIEEE chooses another.
+
+// isIEEE reports whether the device has FeatureIEEE. It is settled before the
+// kernel is compiled, so a choice made on it costs nothing.
+func isIEEE(k *Builder) Bool { return compute[bool](k, ir.OpIEEE, nil) }
 
 // native is the floats that the maths functions compute in.
 type native interface{ float32 | float64 }

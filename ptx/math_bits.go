@@ -95,14 +95,21 @@ func ldexp[F native](x Val[F], n Val[int32]) Val[F] {
 }
 
 // Mod returns the remainder of x/y, exactly. It has the sign of x, and is less
-// than y in magnitude. It takes a step for every 23 bits of the quotient, or 52 in float64.
+// than y in magnitude. It takes a step for every 23 bits of the quotient, or 52 in float64;
+// without [FeatureIEEE], for every bit.
 func Mod[T dtype.Float](x, y Val[T]) Val[T] { return evaluate2(x, y, floatMod, floatMod) }
 
 func floatMod[F native](x, y Val[F]) Val[F] {
 	a, b := x.Abs(), y.Abs()
 	rest := NewVar(Select(a.LtC(infinity[F]()).And(b.GtC(0)), a, literal(x, notANumber[F]())))
+	x.k.If(isIEEE(x.k), func() { reduceByQuotients(rest, b) }).Else(func() { reduceByBits(rest, b) })
+	return Copysign(rest.Get(), x)
+}
+
+// reduceByQuotients takes multiples of b from rest until it is less than b.
+func reduceByQuotients[F native](rest Var[F], b Val[F]) {
 	reach := F(math.Ldexp(1, fractionBits[F]()))
-	for range x.k.While(func() Bool { return rest.Get().Ge(b) }) {
+	for range b.k.While(func() Bool { return rest.Get().Ge(b) }) {
 		// Divide by b, times a power of two if the quotient would not fit a float.
 		r := rest.Get()
 		d := rarely(r.Ge(b.MulC(reach)), func() Val[F] {
@@ -112,7 +119,25 @@ func floatMod[F native](x, y Val[F]) Val[F] {
 		r = FMA(Trunc(r.Div(d)).Neg(), d, r)
 		rest.Set(Select(r.LtC(0), r.Add(d), r)) // the quotient may have been rounded up
 	}
-	return Copysign(rest.Get(), x)
+}
+
+// reduceByBits does the same by long division, whose steps are exact on any device.
+// With an inexact quotient, the other might never end. A subnormal b counts as zero.
+func reduceByBits[F native](rest Var[F], b Val[F]) {
+	rest.Set(replace(exponentField(b).EqC(0), notANumber[F](), rest.Get()))
+	ordinary := isNormal(b).And(isNormal(rest.Get()))
+	m, _ := splitNormal(b, 1)
+	for range b.k.While(func() Bool { return ordinary.And(rest.Get().Ge(b)) }) {
+		r := rest.Get()
+		d := m.Mul(fromTopWord[F](exponentField(r)))
+		rest.Set(r.Sub(Select(d.Gt(r), d.MulC(0.5), d)))
+	}
+}
+
+// isNormal looks at the bits, since not every device can compare a NaN or a subnormal.
+func isNormal[F native](x Val[F]) Bool {
+	field := exponentField(x)
+	return field.NeC(0).And(field.LeC(2 * exponentBias[F]() << exponentShift[F]()))
 }
 
 func isPositiveFinite[F native](x Val[F]) Bool { return x.GtC(0).And(x.LtC(infinity[F]())) }
@@ -200,5 +225,11 @@ func splitOctave[F native](x Val[F], low F) (m Val[F], e Val[int32]) {
 func nearestInteger[F native](x Val[F], c F) (Val[F], Val[int32]) {
 	anchor := F(math.Ldexp(1.5, fractionBits[F]()))
 	sum := addScaled(x, c, literal(x, anchor))
-	return sum.SubC(anchor), bottomWord(sum).SubC(int32(bitsOf(anchor)))
+	whole, n := sum.SubC(anchor), bottomWord(sum).SubC(int32(bitsOf(anchor)))
+	if isDouble[F]() {
+		return whole, n
+	}
+	// WGSL, which has no float64, lets a compiler cancel the constant.
+	converted, ieee := Convert[int32](RoundToEven(x.MulC(c))), isIEEE(x.k)
+	return Select(ieee, whole, Convert[F](converted)), Select(ieee, n, converted)
 }

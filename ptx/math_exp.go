@@ -10,9 +10,13 @@ import (
 //
 // Like the other functions named after those of package math, it has their
 // special cases, takes every argument from the subnormal to the huge, and gives
-// the same bits on every device, unless the result is NaN. An error in ulp is
-// the distance from the exact result, in units of its last place; the bounds are
-// tested, not proved. The types of package dtype compute in float32 and round the result.
+// the same bits on every device with [FeatureIEEE], unless the result is NaN. An error
+// in ulp is the distance from the exact result, in units of its last place; the bounds
+// are tested, not proved. The types of package dtype compute in float32 and round the result.
+//
+// Without FeatureIEEE, each is at least as accurate as Vulkan and WGSL require of their
+// own function of that name, over the range that they state. Subnormals may become zero,
+// and the special cases need [FeatureNonFinite].
 func Exp[T dtype.Float](x Val[T]) Val[T] { return evaluate(x, exponential, exponential) }
 
 // Exp2 returns 2**x, within 1 ulp, and exactly for an integer x.

@@ -64,9 +64,14 @@ func power[F native](x, y Val[F]) Val[F] {
 func modTwo[F native](x Val[F]) Val[F] { return addScaled(Trunc(x.MulC(0.5)), -2, x) }
 
 func cbrt[F native](x Val[F]) Val[F] {
-	// Scale small arguments, whose residual below would underflow.
+	// Scale small arguments, whose residual below would underflow. Where FMA may round
+	// twice, scale large ones too, whose root's cube might overflow.
 	small := x.Abs().LtC(0x1p-60)
-	a := x.Abs().Mul(either[F](small, 0x1p120, 1))
+	scale := func(ifSmall F) Val[F] {
+		factor := either(small, ifSmall, 1)
+		return Select(isIEEE(x.k), factor, replace(x.Abs().GtC(0x1p60), 1/ifSmall, factor))
+	}
+	a := x.Abs().Mul(scale(0x1p120))
 
 	// A float's bits are roughly its logarithm, which gives a**(-1/3) to 4%. Each
 	// step then applies four terms of the series for (1-h)**(-1/3).
@@ -83,11 +88,19 @@ func cbrt[F native](x Val[F]) Val[F] {
 	y := a.Mul(r2)
 	square := exactProduct(y, y)
 	residual := FMA(square.lo.Neg(), y, FMA(square.hi.Neg(), y, a))
-	y = FMA(residual, r2.MulC(1.0/3), y).Mul(either[F](small, 0x1p-40, 1))
+	y = FMA(residual, r2.MulC(1.0/3), y).Mul(scale(0x1p-40))
 	return Select(isPositiveFinite(a), Copysign(y, x), x)
 }
 
-func rsqrt[F native](x Val[F]) Val[F] { return reciprocal(Sqrt(x)) }
+func rsqrt[F native](x Val[F]) Val[F] {
+	out := reciprocal(Sqrt(x))
+	if isDouble[F]() {
+		return out
+	}
+	// The errors of an inexact root and quotient add up to more than the device's own.
+	own := Convert[F](FastRsqrt(Convert[float32](x)))
+	return Select(isIEEE(x.k), out, Select(isNormal(x).And(x.GtC(0)), own, out))
+}
 
 func hypot[F native](x, y Val[F]) Val[F] {
 	swap := x.Abs().Lt(y.Abs())

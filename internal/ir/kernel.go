@@ -101,6 +101,8 @@ type Variant struct {
 	Wide bool
 	// Unaligned splits vector accesses to buffers into scalar ones.
 	Unaligned bool
+	// Inexact makes OpIEEE false. A printer sets it if its devices lack FeatIEEE.
+	Inexact bool
 }
 
 // NarrowLimit bounds the magnitudes that a launch with 32-bit indices starts

@@ -9,6 +9,7 @@ const (
 	OpConst   Op = iota // Bits
 	OpBuiltin           // Builtin
 	OpLen               // Length
+	OpIEEE              // whether the device has FeatIEEE; no printer sees it
 
 	// The run from OpAdd to OpLe is arithmetic on the type of the first argument.
 	OpAdd
@@ -169,6 +170,7 @@ var ops = [numOps]opInfo{
 	OpConst:   pure("Const", ":?", 0),
 	OpBuiltin: pure("Builtin", ":i", 0),
 	OpLen:     pure("Len", ":i", 0),
+	OpIEEE:    pure("IEEE", ":b", 0),
 
 	OpAdd:       pure("Add", "TT:T", numbers),
 	OpSub:       pure("Sub", "TT:T", numbers),

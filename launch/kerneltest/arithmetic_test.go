@@ -164,11 +164,12 @@ func floatColumns[T dtype.Float]() []column[T] {
 		return binaryOp(name, device, func(x, y T) T { return rounded[T](want(wide(x), wide(y))) })
 	}
 	fused := either(bytesIn[T]() == 8, math.FMA, fusedToOdd)
-	var contracted allowance
-	if bytesIn[T]() >= 4 { // a narrower product is rounded by a conversion, which nothing may skip
-		contracted = func(f mathFormat, x [3]float64) (exact, off float64) {
-			return fmaAllowance(f, [3]float64{x[0], x[1], -x[1]})
+	contracted := func(f mathFormat, x [3]float64) (exact, off float64) {
+		exact, off = fmaAllowance(f, [3]float64{x[0], x[1], -x[1]})
+		if bytesIn[T]() < 4 && !f.subnormal(x[0]*x[1]) {
+			off = 0 // a narrow product is rounded by a conversion, which nothing may skip
 		}
+		return exact, off
 	}
 	return append(orderColumns(wide),
 		two("Add", val.Add, func(x, y float64) float64 { return x + y }),

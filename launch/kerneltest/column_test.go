@@ -94,7 +94,9 @@ func (c column[T]) accepts(p promises, x [3]T, bits uint64, from int) bool {
 	}
 	for i := from; i < c.operands; i++ {
 		if flushed := x; wide[i] != 0 && math.Abs(wide[i]) < numberTypeOf[T]().leastNormal {
-			if flushed[i] = dtype.From[T](0 * wide[i]); c.accepts(p, flushed, bits, i+1) {
+			flushed[i] = dtype.From[T](0 * wide[i])
+			passedOn := c.result.floating && got == wide[i] // after being compared as zero
+			if c.accepts(p, flushed, bits, i+1) || passedOn && c.accepts(p, flushed, rawBits(flushed[i]), i+1) {
 				return true
 			}
 		}
@@ -102,7 +104,7 @@ func (c column[T]) accepts(p promises, x [3]T, bits uint64, from int) bool {
 	low, high := want, want
 	if c.allowed != nil {
 		exact, off := c.allowed(computedIn[T](), wide)
-		if math.IsInf(off, 0) {
+		if math.IsInf(off, 0) || !p.nonFinite && !finite(exact) {
 			return true
 		}
 		if off > 0 && finite(exact) {

@@ -23,6 +23,10 @@ func TestAMissingFeatureIsNamed(t *testing.T) {
 			cells.Set(i, ptx.Convert[int64](x))
 			return ptx.Convert[int32](cells.AtomicAdd(i, ptx.Const[int64](k, 1)))
 		},
+		ptx.FeatureOrdering: func(k *ptx.Builder, x word) word {
+			k.Fence()
+			return x
+		},
 		ptx.FeatureNamedBarriers: func(k *ptx.Builder, x word) word {
 			k.NewNamedBarriers(1, 64).Sync(k.Int(0))
 			return x

@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/internal/testenv"
 	"github.com/oxicuda-go/oxicuda/launch"
 	"github.com/oxicuda-go/oxicuda/launch/gputest"
@@ -19,24 +18,24 @@ import (
 	"github.com/oxicuda-go/oxicuda/ptx/dtype"
 )
 
-// mathKernel applies f to each pair of elements.
-func mathKernel[X, Y, Z dtype.Number](f func(ptx.Val[X], ptx.Val[Y]) ptx.Val[Z]) *ptx.Kernel {
-	return ptx.Define("math", func(k *ptx.Builder, x ptx.In[X], y ptx.In[Y], z ptx.Out[Z]) {
+// mathBody applies f to each pair of elements.
+func mathBody[X, Y, Z dtype.Number](f func(ptx.Val[X], ptx.Val[Y]) ptx.Val[Z]) any {
+	return func(k *ptx.Builder, x ptx.In[X], y ptx.In[Y], z ptx.Out[Z]) {
 		for i := range k.GridStride(z.Len()) {
 			z.Set(i, f(x.At(i), y.At(i)))
 		}
-	})
+	}
 }
 
-func mathRun[X, Y, Z dtype.Number](t *testing.T, s *driver.Stream, f func(ptx.Val[X], ptx.Val[Y]) ptx.Val[Z], xs []X, ys []Y) []Z {
-	t.Helper()
-	kernel := mathKernel(f)
-	needs, err := kernel.Needs()
-	require.NoError(t, err)
-	gputest.Require(t, s, needs)
-	z := gputest.Output[Z](t, s, len(xs))
-	require.NoError(t, launch.Run(s, kernel, launch.For(len(xs)), gputest.Input(t, s, xs), gputest.Input(t, s, ys), z))
-	return gputest.Read(t, s, z)
+func mathKernel[X, Y, Z dtype.Number](f func(ptx.Val[X], ptx.Val[Y]) ptx.Val[Z]) *ptx.Kernel {
+	return ptx.Define("math", mathBody(f))
+}
+
+func mathRun[X, Y, Z dtype.Number](d device, f func(ptx.Val[X], ptx.Val[Y]) ptx.Val[Z], xs []X, ys []Y) []Z {
+	d.Helper()
+	z := output[Z](d, len(xs))
+	d.launch(mathBody(f), launch.For(len(xs)), input(d, xs), input(d, ys), z)
+	return download(d, z)
 }
 
 // mathSame reports whether a and b are both NaN, or equal with the same sign.
@@ -74,33 +73,55 @@ func (c mathCase[T]) judge(x, y, got float64) (want, ulps float64) {
 	return want, math.Abs((got-want)/format.ulp(want) - excess)
 }
 
-// judgeLoosely is judge for a device without FeatureIEEE. It also returns whether
-// the error is within mathAllowance. The error is zero where nothing is promised.
-func (c mathCase[T]) judgeLoosely(p promises, x, y, got float64) (want, ulps float64, ok bool) {
-	format, computed := mathFormatOf[T](), computedIn[T]()
-	want, ulps = c.judge(x, y, got)
-	rounded := dtype.ToFloat64(dtype.From[T](want))
-	special := !finite(x) || !finite(y) || !finite(rounded)
+// judgeLoosely is for a result that is not exact, from a device without FeatureIEEE.
+// It reports whether anything is promised there, and whether the result is acceptable.
+func (c mathCase[T]) judgeLoosely(p promises, x, y, got, want float64) (promised, ok bool) {
+	format, round := mathFormatOf[T](), numberTypeOf[T]().round
 	switch {
-	case ulps == 0, format.subnormal(x), format.subnormal(y), special && !p.nonFinite:
-		return want, 0, true
-	case want != 0 && math.Abs(want) <= format.leastNormal() && math.Abs(got) <= format.leastNormal():
-		return want, 0, true
-	case got == 0 && want == 0 && !p.nonFinite:
-		return want, 0, true
-	case !finite(x) || !finite(y) || math.IsNaN(want) || x == 0 && !mathOrdinary(want) || got == want && want == 0:
-		return want, ulps, !math.IsInf(ulps, 0) // a special case
+	case format.subnormal(x), format.subnormal(y),
+		want != 0 && math.Abs(want) <= format.leastNormal() && math.Abs(got) <= format.leastNormal(),
+		!p.nonFinite && (!finite(x) || !finite(y) || !finite(round(want)) || got == 0 && want == 0):
+		return false, true
+	case math.IsNaN(want) || got == 0 && want == 0:
+		return true, mathSame(got, want)
 	}
-	allowed := mathAllowance(c.name, computed, x, y, want)
+	allowed := mathAllowance(c.name, computedIn[T](), x, y, want)
 	if math.IsInf(allowed, 0) {
-		return want, 0, true
+		if finite(x) && finite(y) {
+			return false, true
+		}
+		allowed = 2 * computedIn[T]().ulp(want) // a special case, such as Atan of infinity
 	}
-	round := numberTypeOf[T]().round
-	ok = round(want-allowed) <= got && got <= round(want+allowed)
-	if c.name == "Mod" { // it jumps by y, so the error counts round the circle
-		return want, 0, ok || math.Abs(math.Remainder(got-want, y)) <= allowed
+	return true, round(want-allowed) <= got && got <= round(want+allowed)
+}
+
+// check holds the function to the promises, on its edge cases and n random arguments.
+func (c mathCase[T]) check(d device, p promises, n int) {
+	xs, ys := mathSamples(c, n)
+	worst, where, wrong := 0.0, "", 0
+	for i, z := range mathRun(d, c.device, xs, ys) {
+		x, y, got := dtype.ToFloat64(xs[i]), dtype.ToFloat64(ys[i]), dtype.ToFloat64(z)
+		want, ulps := c.judge(x, y, got)
+		describe := func() string { return fmt.Sprintf("x = %v, y = %v: got %v, want %v", x, y, got, want) }
+		if !p.ieee && ulps > 0 {
+			promised, ok := c.judgeLoosely(p, x, y, got, want)
+			if wrong += int(b2i(!ok)); !ok && wrong <= 3 {
+				d.Errorf("beyond the stated accuracy at %s", describe())
+			}
+			ulps = either(promised && finite(ulps), ulps, 0)
+		}
+		if ulps > worst {
+			worst, where = ulps, describe()
+		}
 	}
-	return want, either(ok && math.IsInf(ulps, 0), 0, ulps), ok
+	d.Logf("%s: %.3f ulp at %s", c.name, worst, where)
+	if p.ieee {
+		bound := c.ulps
+		if bits := mathFormatOf[T]().bits; bits < 24 {
+			bound = 0.5 + math.Ldexp(bound, bits-24) // float32's result, rounded
+		}
+		assert.LessOrEqual(d, worst, bound)
+	}
 }
 
 // mathAccuracy checks each function on the given number of samples for a small device, or for a GPU.
@@ -108,38 +129,8 @@ func mathAccuracy[T dtype.Float](t *testing.T, small, large int) {
 	for _, c := range mathCases[T]() {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			s, n := gputest.Stream(t), large
-			if gputest.Small(s) {
-				n = small
-			}
-			xs, ys := mathSamples(c, n)
-			worst, where, wrong := 0.0, "", 0
-			p := promisesOf(s.Context().Device().Features)
-			for i, z := range mathRun(t, s, c.device, xs, ys) {
-				x, y, got := dtype.ToFloat64(xs[i]), dtype.ToFloat64(ys[i]), dtype.ToFloat64(z)
-				want, ulps, ok := 0.0, 0.0, true
-				if p.ieee {
-					want, ulps = c.judge(x, y, got)
-				} else {
-					want, ulps, ok = c.judgeLoosely(p, x, y, got)
-				}
-				describe := func() string { return fmt.Sprintf("x = %v, y = %v: got %v, want %v", x, y, got, want) }
-				if ulps > worst {
-					worst, where = ulps, describe()
-				}
-				if wrong += int(b2i(!ok)); !ok && wrong <= 3 {
-					t.Errorf("beyond the stated accuracy at %s", describe())
-				}
-			}
-			t.Logf("%.3f ulp at %s", worst, where)
-			if !p.ieee {
-				return
-			}
-			bound := c.ulps
-			if bits := mathFormatOf[T]().bits; bits < 24 {
-				bound = 0.5 + math.Ldexp(bound, bits-24) // float32's result, rounded
-			}
-			assert.LessOrEqual(t, worst, bound)
+			d := onDevice(t)
+			c.check(d, d.promises(), d.size(small, large))
 		})
 	}
 }
@@ -183,7 +174,7 @@ func mathExactResults[T float32 | float64](t *testing.T) {
 			if r.y == nil {
 				r.y = r.x
 			}
-			assert.Equal(t, r.want, mathRun(t, gputest.Stream(t), c.device, r.x, r.y), c.name)
+			assert.Equal(t, r.want, mathRun(onDevice(t), c.device, r.x, r.y), c.name)
 		}
 	}
 }
@@ -201,7 +192,7 @@ func TestMathParts(t *testing.T) {
 func mathParts[T dtype.Float](t *testing.T) {
 	type val = ptx.Val[T]
 	type count = ptx.Val[int32]
-	s, random := gputest.Stream(t), mathNewSampler[T]()
+	d, random := onDevice(t), mathNewSampler[T]()
 	var xs []T
 	var ns []int32
 	for _, x := range random.specials() {
@@ -214,11 +205,11 @@ func mathParts[T dtype.Float](t *testing.T) {
 		ns = append(ns, int32(random.IntN(4*random.maxExp)-2*random.maxExp), int32(random.minExp-random.IntN(random.bits)))
 	}
 
-	scaled := mathRun(t, s, func(x val, n count) val { return ptx.Ldexp(x, ptx.Convert[int](n)) }, xs, ns)
-	fracs := mathRun(t, s, func(x val, _ count) val { frac, _ := ptx.Frexp(x); return frac }, xs, ns)
-	exps := mathRun(t, s, func(x val, _ count) count { _, exp := ptx.Frexp(x); return ptx.Convert[int32](exp) }, xs, ns)
-	flipped := mathRun(t, s, ptx.Copysign[T], xs, append(xs[1:len(xs):len(xs)], xs[0]))
-	p, leastNormal := promisesOf(s.Context().Device().Features), numberTypeOf[T]().leastNormal
+	scaled := mathRun(d, func(x val, n count) val { return ptx.Ldexp(x, ptx.Convert[int](n)) }, xs, ns)
+	fracs := mathRun(d, func(x val, _ count) val { frac, _ := ptx.Frexp(x); return frac }, xs, ns)
+	exps := mathRun(d, func(x val, _ count) count { _, exp := ptx.Frexp(x); return ptx.Convert[int32](exp) }, xs, ns)
+	flipped := mathRun(d, ptx.Copysign[T], xs, append(xs[1:len(xs):len(xs)], xs[0]))
+	p, leastNormal := d.promises(), numberTypeOf[T]().leastNormal
 	promised := func(x float64) bool {
 		if !mathOrdinary(x) {
 			return p.nonFinite
@@ -241,7 +232,7 @@ func mathParts[T dtype.Float](t *testing.T) {
 	}
 
 	check := func(name string, device func(val) ptx.Bool, host func(float64) bool) {
-		got := mathRun(t, s, func(x val, n count) count { return ptx.Select(device(x), n.OrC(1), n.AndC(0)) }, xs, ns)
+		got := mathRun(d, func(x val, n count) count { return ptx.Select(device(x), n.OrC(1), n.AndC(0)) }, xs, ns)
 		for i, x := range gputest.Float64s(xs) {
 			if promised(x) {
 				require.Equal(t, host(x), got[i] != 0, "%s of %v", name, x)

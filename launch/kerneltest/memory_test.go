@@ -117,6 +117,17 @@ func TestAtomics(t *testing.T) {
 	testAtomics(t, numberAtomics[float64](), smallNumbers[float64])
 }
 
+// These stand apart because they need FeatureOrdering.
+func TestAtomicsThatLoadAndStore(t *testing.T) {
+	testAtomics(t, orderedAtomics[int32](), gputest.Random[int32])
+	testAtomics(t, orderedAtomics[uint32](), gputest.Random[uint32])
+	testAtomics(t, orderedAtomics[int64](), gputest.Random[int64])
+	testAtomics(t, orderedAtomics[uint64](), gputest.Random[uint64])
+	testAtomics(t, orderedAtomics[int](), gputest.Random[int])
+	testAtomics(t, orderedAtomics[float32](), smallNumbers[float32])
+	testAtomics(t, orderedAtomics[float64](), smallNumbers[float64])
+}
+
 // atomicArray is what InOut and Shared have in common.
 type atomicArray[T dtype.Number] interface {
 	At(i ptx.Int) ptx.Val[T]
@@ -140,18 +151,20 @@ type atomicOp[T dtype.Number] struct {
 
 func numberAtomics[T dtype.Integer | float32 | float64]() []atomicOp[T] {
 	type val = ptx.Val[T]
-	replace := func(_, x T) T { return x }
 	return []atomicOp[T]{
 		{atomicArray[T].AtomicAdd, func(old, x T) T { return old + x }, true},
-		{atomicArray[T].AtomicSwap, replace, false},
+		{atomicArray[T].AtomicSwap, func(_, x T) T { return x }, false},
 		{func(a atomicArray[T], i ptx.Int, x val) val { return a.AtomicCompareAndSwap(i, a.At(i).Min(x), x) },
 			func(old, x T) T { return max(old, x) }, false},
-		{func(a atomicArray[T], i ptx.Int, x val) val {
-			old := a.AtomicLoad(i)
-			a.AtomicStore(i, x)
-			return old
-		}, replace, false},
 	}
+}
+
+func orderedAtomics[T dtype.Number]() []atomicOp[T] {
+	return []atomicOp[T]{{func(a atomicArray[T], i ptx.Int, x ptx.Val[T]) ptx.Val[T] {
+		old := a.AtomicLoad(i)
+		a.AtomicStore(i, x)
+		return old
+	}, func(_, x T) T { return x }, false}}
 }
 
 func integerAtomics[T dtype.Integer]() []atomicOp[T] {

@@ -20,11 +20,10 @@ import (
 // promises is what a device says of its arithmetic.
 type promises struct{ ieee, nonFinite bool }
 
-func promisesOf(f ptx.Feature) promises {
+func (d device) promises() promises {
+	f := d.stream.Context().Device().Features
 	return promises{f.Has(ptx.FeatureIEEE), f.Has(ptx.FeatureNonFinite)}
 }
-
-func (d device) promises() promises { return promisesOf(d.stream.Context().Device().Features) }
 
 func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
 
@@ -109,16 +108,14 @@ func mathAllowance(name string, f mathFormat, x, y, want float64) float64 {
 		return (3 + 2*min(math.Abs(y*math.Log2(math.Abs(x))), 1100)) * ulp
 	case "Rsqrt": // 2 ULP
 		return 2 * ulp
-	case "Mod": // x - y·trunc(x/y), with the rounding of the product
-		return either(math.Abs(y) > 1/f.leastNormal(), unstated, f.ulp(x))
-	case "Round", "Copysign":
+	case "Mod", "Round", "Copysign":
 		return 0
 
 	// The APIs lack the rest, so these bounds are package ptx's own.
 	case "Erfc":
 		return (8 + min(x*x, 800)) * ulp
 	case "Erfinv":
-		return (8 + 1/(1-x*x)) * ulp
+		return (8 + 1/max(1-x*x, f.ulp(1))) * ulp
 	case "Lgamma":
 		return 8 * either(x < 0, max(ulp, f.ulp(mathLgamma(1-x))), ulp)
 	}

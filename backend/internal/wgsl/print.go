@@ -22,6 +22,7 @@ func Print(k *ir.Kernel, v ir.Variant, t Target, l Layout) (*Program, error) {
 	prog := l.plan(k)
 	sized := *k
 	sized.Block = l.Block
+	v.Inexact = true
 	k, err := pass.Lower(&sized, v,
 		pass.WidenArithmetic,
 		// WGSL's own conversions may round either way, and flush subnormals.

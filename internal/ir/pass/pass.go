@@ -15,6 +15,7 @@ type Pass func(*ir.Kernel)
 // variant, rewritten by the target's passes, tidied and verified again.
 func Lower(k *ir.Kernel, v ir.Variant, target ...Pass) (*ir.Kernel, error) {
 	k = ir.Clone(k)
+	settleIEEE(k, !v.Inexact)
 	if v.Unaligned {
 		splitVectors(k)
 	}
