@@ -7,5 +7,6 @@
 package all
 
 import (
+	_ "github.com/oxicuda-go/oxicuda/backend/vulkan" // registers "vulkan"
 	_ "github.com/oxicuda-go/oxicuda/backend/webgpu" // registers "webgpu"
 )

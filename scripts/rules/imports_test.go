@@ -78,6 +78,8 @@ func TestBreach(t *testing.T) {
 		{"blas/internal/gemm", "internal/ir", true, true},
 		{"driver", "internal/hal", false, false},
 		{"driver_test", "memory", true, true},
+		{"backend/vulkan", "internal/hal", false, false},
+		{"backend/vulkan", "driver", false, true},
 		{"scripts", "bench", false, true},
 		{"newcomer", "ptx", false, true},
 	} {
@@ -99,13 +101,29 @@ func TestImportOrder(t *testing.T) {
 	}
 }
 
+// linked lists the packages that a build with these tags links.
+func linked(t *testing.T, tags string, patterns ...string) (paths []string) {
+	t.Helper()
+	config := packages.Config{Mode: packages.NeedImports | packages.NeedDeps, BuildFlags: []string{"-tags=" + tags}}
+	for p := range packages.Postorder(load(t, config, patterns...)) {
+		paths = append(paths, p.PkgPath)
+	}
+	return paths
+}
+
+func TestTagsChooseTheBackEnds(t *testing.T) {
+	for tags, want := range map[string][2]bool{
+		"": {}, "blas": {}, "vulkan": {true, false}, "webgpu": {false, true}, "wasm_backend": {false, true},
+		"backend": {true, true}, "full": {true, true},
+	} {
+		paths := linked(t, tags, "./oxicuda")
+		assert.Equal(t, want, [2]bool{slices.Contains(paths, prefix+"backend/vulkan"), slices.Contains(paths, prefix+"backend/webgpu")}, tags)
+	}
+}
+
 func TestWhatLinksPurego(t *testing.T) {
-	links := func(tags string, patterns ...string) (found bool) {
-		config := packages.Config{Mode: packages.NeedImports | packages.NeedDeps, BuildFlags: []string{"-tags=" + tags}}
-		for p := range packages.Postorder(load(t, config, patterns...)) {
-			found = found || strings.HasPrefix(p.PkgPath, "github.com/ebitengine/purego")
-		}
-		return found
+	links := func(tags string, patterns ...string) bool {
+		return slices.Contains(linked(t, tags, patterns...), "github.com/ebitengine/purego")
 	}
 	assert.True(t, links("", "./driver"), "driver")
 	assert.False(t, links("", "./ptx/..."), "ptx")

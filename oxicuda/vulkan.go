@@ -1,0 +1,5 @@
+//go:build vulkan
+
+package oxicuda
+
+import _ "github.com/oxicuda-go/oxicuda/backend/vulkan" // registers "vulkan"
