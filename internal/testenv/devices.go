@@ -17,6 +17,9 @@ import (
 // environment is left alone.
 func Vulkan(t testing.TB) {
 	t.Helper()
+	if _, set := os.LookupEnv("OXICUDA_PIPELINE_DIR"); !set {
+		setenv(t, "OXICUDA_PIPELINE_DIR", "off") // tests leave the user's cache alone
+	}
 	if chosen("vulkan") {
 		return
 	}
