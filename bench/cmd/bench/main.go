@@ -55,6 +55,7 @@ func run(args []string, out, log io.Writer) error {
 	flags := flag.NewFlagSet("bench [flags] [ROW or PREFIX]...", flag.ContinueOnError)
 	flags.SetOutput(log)
 	flags.StringVar(&j.Device, "device", "cuda:0", "the GPU, by `name`")
+	flags.StringVar(&j.Vulkan, "vulkan", "vulkan:0", "the same GPU through Vulkan, by `name`")
 	flags.StringVar(&j.Python, "python", "python3", "a Python `interpreter` that has PyTorch")
 	flags.StringVar(&j.Libs, "libs", "", "the `folder` of cuBLAS (default: Python's nvidia packages, or the toolkit)")
 	flags.StringVar(&j.results, "results", "bench/results.json", "the `file` that measurements are merged into")
@@ -138,7 +139,7 @@ func (j *job) measure(name string) (row report.Row, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), j.timeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, self, j.args...)
-	cmd.Env = append(os.Environ(), roleVariable+"="+name, "OXICUDA_TUNING_DIR="+store)
+	cmd.Env = append(os.Environ(), roleVariable+"="+name, "OXICUDA_TUNING_DIR="+store, "OXICUDA_PIPELINE_DIR=off")
 	cmd.Stderr, cmd.WaitDelay = j.log, time.Second
 	out, err := cmd.Output()
 	if err != nil && ctx.Err() != nil {

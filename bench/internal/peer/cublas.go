@@ -10,6 +10,7 @@ import (
 // Constants of library_types.h, cublas_api.h and cublasLt.h.
 const (
 	typeFloat32  = 0
+	typeFloat16  = 2
 	typeBFloat16 = 14
 	compute32F   = 68
 	opN          = 0
@@ -75,10 +76,11 @@ func OpenBLAS(g *GPU, folders []string) (*BLAS, error) {
 	return b, s.err
 }
 
-// Gemm is C = A·B over packed, row-major bfloat16 matrices, summed in float32.
+// Gemm is C = A·B over packed, row-major 16-bit matrices, summed in float32.
 type Gemm struct {
 	M, N, K int
 	TransB  bool // B is stored [N,K]
+	Float16 bool // or else bfloat16
 	A, B, C Address
 }
 
@@ -110,18 +112,22 @@ type Candidate struct {
 func (b *BLAS) Candidates(p Gemm) ([]Candidate, error) {
 	left, right, out := p.columnMajor()
 	one, zero := float32(1), float32(0)
+	element := c.Int(typeBFloat16)
+	if p.Float16 {
+		element = c.Int(typeFloat16)
+	}
 	candidates := []Candidate{{"cublasGemmEx", func() error {
 		return b.gpu.call(b.blas, "cublasGemmEx", c.Int(b.handle), c.Int(left.op), c.Int(right.op),
 			c.Int(out.rows), c.Int(out.cols), c.Int(p.K), c.Ptr(&one),
-			c.Int(left.at), c.Int(typeBFloat16), c.Int(left.rows),
-			c.Int(right.at), c.Int(typeBFloat16), c.Int(right.rows), c.Ptr(&zero),
-			c.Int(out.at), c.Int(typeBFloat16), c.Int(out.rows), c.Int(compute32F), c.Int(gemmDefault))
+			c.Int(left.at), element, c.Int(left.rows),
+			c.Int(right.at), element, c.Int(right.rows), c.Ptr(&zero),
+			c.Int(out.at), element, c.Int(out.rows), c.Int(compute32F), c.Int(gemmDefault))
 	}}}
 
 	s := script{gpu: b.gpu}
 	layout := func(m operand) c.Arg {
 		var handle uintptr
-		s.call(b.lt, "cublasLtMatrixLayoutCreate", c.Ptr(&handle), c.Int(typeBFloat16), c.Int(m.rows), c.Int(m.cols), c.Int(m.rows))
+		s.call(b.lt, "cublasLtMatrixLayoutCreate", c.Ptr(&handle), element, c.Int(m.rows), c.Int(m.cols), c.Int(m.rows))
 		return c.Int(handle)
 	}
 	leftLayout, rightLayout, outLayout := layout(left), layout(right), layout(out)

@@ -4,23 +4,36 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 
 	"github.com/oxicuda-go/oxicuda/ptx/dtype"
 )
 
-type bf16 = dtype.BFloat16
+type (
+	bf16 = dtype.BFloat16
+	f16  = dtype.Float16
+)
+
+// half is the element of a matrix.
+type half interface {
+	bf16 | f16
+	Float64() float64
+	IsNaN() bool
+}
+
+func isFloat16[T half]() bool { return reflect.TypeFor[T]() == reflect.TypeFor[f16]() }
 
 // normal returns n standard normal numbers. The distribution matters: a GPU
 // draws less power on simpler data, and so runs faster.
-func normal(seed uint64, n int) []bf16 {
+func normal[T dtype.Float](seed uint64, n int) []T {
 	random := rand.New(rand.NewPCG(seed, 0))
-	// Drawing from a table is many times quicker, and there are no more values than this.
-	table := make([]bf16, 1<<16)
+	// Drawing from a table is many times quicker, and a 16-bit type has no more values than this.
+	table := make([]T, 1<<16)
 	for i := range table {
-		table[i] = dtype.NewBFloat16(random.NormFloat64())
+		table[i] = dtype.From[T](random.NormFloat64())
 	}
-	values := make([]bf16, n)
+	values := make([]T, n)
 	for i := range values {
 		values[i] = table[uint16(random.Uint32())]
 	}
@@ -28,11 +41,14 @@ func normal(seed uint64, n int) []bf16 {
 }
 
 // poison returns NaNs, which fail any comparison if they are not overwritten.
-func poison(n int) []bf16 { return slices.Repeat([]bf16{dtype.NewBFloat16(math.NaN())}, n) }
+func poison[T half](n int) []T { return slices.Repeat([]T{dtype.From[T](math.NaN())}, n) }
 
 // check compares our product with the peer's, and a sample of it with exact sums.
-func (g gemmShape) check(a, b, ours, theirs []bf16) error {
-	const rounding = 1.0 / 256 // to bfloat16, relatively
+func (g gemmShape[T]) check(a, b, ours, theirs []T) error {
+	rounding := 1.0 / 256 // to T, relatively
+	if isFloat16[T]() {
+		rounding = 1.0 / 2048
+	}
 	typical := math.Sqrt(float64(g.k))
 	differs := func(i int, want, tolerance float64, source string) error {
 		if got := ours[i].Float64(); !(math.Abs(got-want) <= tolerance) {
@@ -44,7 +60,7 @@ func (g gemmShape) check(a, b, ours, theirs []bf16) error {
 	for range 256 {
 		i := random.IntN(len(ours))
 		want := g.exact(a, b, i/g.n, i%g.n)
-		if err := differs(i, want, rounding*(math.Abs(want)+typical/4), "the exact sum"); err != nil {
+		if err := differs(i, want, rounding*math.Abs(want)+typical/1024, "the exact sum"); err != nil {
 			return err
 		}
 	}
@@ -61,7 +77,7 @@ func (g gemmShape) check(a, b, ours, theirs []bf16) error {
 	return nil
 }
 
-func (g gemmShape) exact(a, b []bf16, row, col int) (sum float64) {
+func (g gemmShape[T]) exact(a, b []T, row, col int) (sum float64) {
 	first, step := col, g.n
 	if g.transB {
 		first, step = col*g.k, 1

@@ -22,8 +22,8 @@ var gemmFamily = family{
 		"2048x14336x4096", "16x14336x4096", "128x128x65536", "4097x4095x4093",
 	},
 	parse: func(name string) benchmark {
-		if shape, ok := parseGemm(name); ok {
-			return shape.run
+		if shape, ok := parseGemm[bf16](name); ok {
+			return func(e *env) (figures, error) { return shape.run(e, e.gpu) }
 		}
 		return nil
 	},
@@ -36,41 +36,42 @@ var gemmFamily = family{
 }
 
 // gemmShape is the size of C = A·B.
-type gemmShape struct {
+type gemmShape[T half] struct {
 	m, n, k int
 	transB  bool // B is stored [N,K]
 }
 
 var gemmName = regexp.MustCompile(`^(?:nn([1-9]\d{0,8})|([1-9]\d{0,8})x([1-9]\d{0,8})x([1-9]\d{0,8}))$`)
 
-func parseGemm(name string) (gemmShape, bool) {
+func parseGemm[T half](name string) (gemmShape[T], bool) {
 	match := gemmName.FindStringSubmatch(name)
 	if match == nil {
-		return gemmShape{}, false
+		return gemmShape[T]{}, false
 	}
 	size := func(group int) int {
 		n, _ := strconv.Atoi(cmp.Or(match[1], match[group])) // at most nine digits
 		return n
 	}
-	return gemmShape{size(2), size(3), size(4), match[1] == ""}, true
+	return gemmShape[T]{size(2), size(3), size(4), match[1] == ""}, true
 }
 
 // contender is one side of a row: its operation, which has run once, and the result.
-type contender struct {
+type contender[T any] struct {
 	op     measure.Op
-	result []bf16
+	result []T
 }
 
-func (g gemmShape) run(e *env) (figures, error) {
+// run times our product on gpu, and cuBLAS on the CUDA device.
+func (g gemmShape[T]) run(e *env, gpu *driver.Context) (figures, error) {
 	if need := 2 * 2 * (float64(g.m*g.k) + float64(g.n*g.k) + float64(g.m*g.n)); need > float64(e.gpu.Device().Memory) {
 		return figures{}, fmt.Errorf("the two sides' matrices take %.0f GiB, more than the device has", need/(1<<30))
 	}
-	a, b := normal(1, g.m*g.k), normal(2, g.n*g.k)
+	a, b := normal[T](1, g.m*g.k), normal[T](2, g.n*g.k)
 	theirs, detail, err := g.cublas(e, a, b)
 	if err != nil {
 		return figures{}, err
 	}
-	ours, err := g.ours(e.gpu, a, b)
+	ours, err := g.ours(gpu, a, b)
 	if err != nil {
 		return figures{}, err
 	}
@@ -84,14 +85,14 @@ func (g gemmShape) run(e *env) (figures, error) {
 	return figures{times[0], times[1], "cuBLAS", detail}, nil
 }
 
-func (g gemmShape) ours(gpu *driver.Context, hostA, hostB []bf16) (contender, error) {
-	s, result := gpu.Stream(), poison(g.m*g.n)
+func (g gemmShape[T]) ours(gpu *driver.Context, hostA, hostB []T) (contender[T], error) {
+	s, result := gpu.Stream(), poison[T](g.m*g.n)
 	timed, err0 := newTimedStream(gpu)
 	bufA, err1 := memory.From(s, hostA)
 	bufB, err2 := memory.From(s, hostB)
 	bufC, err3 := memory.From(s, result)
 	if err := cmp.Or(err0, err1, err2, err3); err != nil {
-		return contender{}, err
+		return contender[T]{}, err
 	}
 	a, b, c := blas.NewMatrix(g.m, g.k, bufA), blas.NewMatrix(g.k, g.n, bufB), blas.NewMatrix(g.m, g.n, bufC)
 	if g.transB {
@@ -99,38 +100,38 @@ func (g gemmShape) ours(gpu *driver.Context, hostA, hostB []bf16) (contender, er
 	}
 	op := measure.Op{Stream: timed, Enqueue: func() error { return blas.MatMul(s, a, b, c) }}
 	if err := op.Enqueue(); err != nil {
-		return contender{}, err
+		return contender[T]{}, err
 	}
-	return contender{op, result}, bufC.CopyTo(s, result)
+	return contender[T]{op, result}, bufC.CopyTo(s, result)
 }
 
-func (g gemmShape) cublas(e *env, a, b []bf16) (_ contender, detail string, _ error) {
+func (g gemmShape[T]) cublas(e *env, a, b []T) (_ contender[T], detail string, _ error) {
 	gpu, err := e.peerGPU()
 	if err != nil {
-		return contender{}, "", err
+		return contender[T]{}, "", err
 	}
 	lib, err := peer.OpenBLAS(gpu, e.peerFolders())
 	if err != nil {
-		return contender{}, "", err
+		return contender[T]{}, "", err
 	}
-	result := poison(g.m * g.n)
+	result := poison[T](g.m * g.n)
 	atA, err1 := peer.From(gpu, a)
 	atB, err2 := peer.From(gpu, b)
 	atC, err3 := peer.From(gpu, result)
 	if err := cmp.Or(err1, err2, err3); err != nil {
-		return contender{}, "", err
+		return contender[T]{}, "", err
 	}
-	candidates, err := lib.Candidates(peer.Gemm{M: g.m, N: g.n, K: g.k, TransB: g.transB, A: atA, B: atB, C: atC})
+	candidates, err := lib.Candidates(peer.Gemm{M: g.m, N: g.n, K: g.k, TransB: g.transB, Float16: isFloat16[T](), A: atA, B: atB, C: atC})
 	if err != nil {
-		return contender{}, "", err
+		return contender[T]{}, "", err
 	}
 	best, err := fastest(gpu, candidates)
 	if err != nil {
-		return contender{}, "", err
+		return contender[T]{}, "", err
 	}
 	// The result must be the winner's own.
 	err = cmp.Or(peer.Upload(gpu, atC, result), best.Enqueue(), peer.Download(gpu, result, atC))
-	return contender{measure.Op{Stream: gpu, Enqueue: best.Enqueue}, result}, "cuBLAS " + lib.Version + ", " + best.Name, err
+	return contender[T]{measure.Op{Stream: gpu, Enqueue: best.Enqueue}, result}, "cuBLAS " + lib.Version + ", " + best.Name, err
 }
 
 // fastest races the candidates that the library agrees to run.

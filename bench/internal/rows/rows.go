@@ -16,7 +16,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/driver"
 )
 
-var families = []family{launchFamily, startFamily, gemmFamily}
+var families = []family{launchFamily, startFamily, gemmFamily, vulkanFamily}
 
 // family is rows that are measured in one way.
 type family struct {
@@ -48,6 +48,7 @@ type figures struct {
 // Options says where a row finds what it needs.
 type Options struct {
 	Device string
+	Vulkan string // the same GPU, through Vulkan
 	Python string // an interpreter that has PyTorch
 	Libs   string // the folder of the vendor's libraries, or "" to search
 	// FirstGemm returns a command that calls [FirstGemm] with the same device.

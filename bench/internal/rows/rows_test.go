@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/oxicuda-go/oxicuda/bench/internal/measure"
 	"github.com/oxicuda-go/oxicuda/bench/internal/peer"
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/internal/testenv"
@@ -36,23 +35,23 @@ func TestSelect(t *testing.T) {
 }
 
 func TestParseGemm(t *testing.T) {
-	for name, want := range map[string]gemmShape{"3x5x7": {3, 5, 7, true}, "nn9": {9, 9, 9, false}} {
-		got, _ := parseGemm(name)
+	for name, want := range map[string]gemmShape[bf16]{"3x5x7": {3, 5, 7, true}, "nn9": {9, 9, 9, false}} {
+		got, _ := parseGemm[bf16](name)
 		assert.Equal(t, want, got)
 	}
 }
 
-func (g gemmShape) rounded(a, b []bf16) []bf16 {
-	c := make([]bf16, g.m*g.n)
+func (g gemmShape[T]) rounded(a, b []T) []T {
+	c := make([]T, g.m*g.n)
 	for i := range c {
-		c[i] = dtype.NewBFloat16(g.exact(a, b, i/g.n, i%g.n))
+		c[i] = dtype.From[T](g.exact(a, b, i/g.n, i%g.n))
 	}
 	return c
 }
 
 func TestCheckFindsWrongResults(t *testing.T) {
-	g := gemmShape{70, 90, 64, true}
-	a, b := normal(1, g.m*g.k), normal(2, g.n*g.k)
+	g := gemmShape[bf16]{70, 90, 64, true}
+	a, b := normal[bf16](1, g.m*g.k), normal[bf16](2, g.n*g.k)
 	right := g.rounded(a, b)
 	require.NoError(t, g.check(a, b, right, right))
 
@@ -63,7 +62,7 @@ func TestCheckFindsWrongResults(t *testing.T) {
 		assert.ErrorContains(t, g.check(a, b, wrong, right), "row 69, column 89")
 		assert.Error(t, g.check(a, b, right, wrong))
 	}
-	transposed := gemmShape{g.m, g.n, g.k, false}.rounded(a, b)
+	transposed := gemmShape[bf16]{g.m, g.n, g.k, false}.rounded(a, b)
 	assert.ErrorContains(t, g.check(a, b, transposed, transposed), "exact sum", "both sides agree, and are wrong")
 }
 
@@ -77,8 +76,8 @@ func open(t *testing.T) *driver.Context {
 }
 
 func TestOurGemm(t *testing.T) {
-	for _, g := range []gemmShape{{9, 16, 24, true}, {9, 16, 24, false}} {
-		a, b := normal(1, g.m*g.k), normal(2, g.n*g.k)
+	for _, g := range []gemmShape[bf16]{{9, 16, 24, true}, {9, 16, 24, false}} {
+		a, b := normal[bf16](1, g.m*g.k), normal[bf16](2, g.n*g.k)
 		ours, err := g.ours(open(t), a, b)
 		require.NoError(t, err)
 		assert.NoError(t, g.check(a, b, ours.result, g.rounded(a, b)))
