@@ -27,19 +27,19 @@ func TestCheckAxpyFindsWrongResults(t *testing.T) {
 	assert.Error(t, checkAxpy(x, y, []float32{float32(math.NaN()), 8}))
 }
 
-func TestVulkanRows(t *testing.T) {
+func TestOurSideOnVulkan(t *testing.T) {
 	testenv.Vulkan(t)
 	_, err := lookup("vulkan/axpy/f32/2^8")(&env{gpu: open(t)})
 	assert.ErrorContains(t, err, "name the same GPU")
 
-	// Without CUDA, Vulkan stands on both sides.
-	row, err := Measure("vulkan/axpy/f32/2^8", Options{Device: "vulkan:0"})
-	require.NoError(t, err)
-	assert.Positive(t, row.Ratio())
-
 	gpu, err := driver.Open("vulkan:0")
 	require.NoError(t, err)
 	defer gpu.Close()
+	x, y := normal[float32](1, 300), normal[float32](2, 300)
+	sum, err := axpy{len(x)}.on(gpu, x, y)
+	require.NoError(t, err)
+	assert.NoError(t, checkAxpy(x, y, sum.result))
+
 	g := gemmShape[f16]{9, 16, 24, true}
 	a, b := normal[f16](1, g.m*g.k), normal[f16](2, g.n*g.k)
 	ours, err := g.ours(gpu, a, b)

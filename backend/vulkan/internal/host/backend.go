@@ -28,9 +28,13 @@ const (
 // New returns the back end, which loads Vulkan when first asked for its adapters.
 func New() hal.Backend {
 	return backend{sync.OnceValues(func() ([]hal.Adapter, error) {
-		validate := os.Getenv(validateVariable)
-		return discover(places(runtime.GOOS, os.Getenv(libraryVariable)), validate != "" && validate != "0")
+		return discover(places(runtime.GOOS, os.Getenv(libraryVariable)), validating())
 	})}
+}
+
+func validating() bool {
+	value := os.Getenv(validateVariable)
+	return value != "" && value != "0"
 }
 
 type backend struct{ adapters func() ([]hal.Adapter, error) }

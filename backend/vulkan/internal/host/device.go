@@ -42,8 +42,14 @@ type lane struct {
 	spare []*queue
 }
 
+// lifecycle is held to make or destroy a VkDevice. Vulkan allows several threads
+// to do so at once, but it is rare, and so little tested in drivers.
+var lifecycle sync.Mutex
+
 func openDevice(a *adapter, info hal.Info) (*device, error) {
+	lifecycle.Lock()
 	api, handles, r := a.instance.NewDevice(a.desc, uint32(a.family), min(maxLanes, int(a.desc.Families[a.family].QueueCount)))
+	lifecycle.Unlock()
 	if r != vk.Success {
 		return nil, newError("vkCreateDevice", r)
 	}
@@ -100,7 +106,9 @@ func (d *device) Close() error {
 	d.api.DestroyPipelineLayout(d.layout)
 	d.local.destroy()
 	d.staging.destroy()
+	lifecycle.Lock()
 	d.api.Destroy()
+	lifecycle.Unlock()
 	if known {
 		return nil
 	}

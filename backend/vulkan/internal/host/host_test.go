@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/oxicuda-go/oxicuda/internal/hal"
 	"github.com/oxicuda-go/oxicuda/internal/hal/haltest"
 	"github.com/oxicuda-go/oxicuda/internal/testenv"
 )
@@ -34,4 +35,20 @@ func TestConformance(t *testing.T) {
 	a := testAdapter(t)
 	t.Logf("%+v\n%+v\nqueue family %d of %+v", a.info, a.target, a.family, a.desc.Families)
 	haltest.Run(t, a, "")
+}
+
+func open(t *testing.T) (*haltest.Rig, *device) {
+	t.Helper()
+	r := haltest.Open(t, testAdapter(t), "")
+	return r, r.Device.(*device)
+}
+
+func part(s hal.Span, offset, size int) hal.Span {
+	return hal.Span{Memory: s.Memory, Offset: s.Offset + offset, Size: size}
+}
+
+func TestForeignCodeIsRefused(t *testing.T) {
+	_, d := open(t)
+	_, err := d.Load([]byte(haltest.ForeignPTX))
+	require.ErrorIs(t, err, hal.ErrUnsupported)
 }

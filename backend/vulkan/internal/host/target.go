@@ -34,7 +34,7 @@ func targetOf(d *vk.Description) spirv.Target {
 		t.SubgroupSize, t.SubgroupArithmetic = int(d.V11.SubgroupSize), ops&vk.SubgroupFeatureArithmetic != 0
 	}
 	t.Controls16, t.Controls32, t.Controls64 = floatControls(&d.V12)
-	t.Matrices = matrixShapes(d.Matrices, &t)
+	t.Matrices = matrixShapes(d, &t)
 	return t
 }
 
@@ -63,10 +63,13 @@ func settable(independence uint32, has16, has32, has64 vk.Bool) (f16, f32, f64 b
 }
 
 // matrixShapes lists the products that kernels can express, in the device's order.
-func matrixShapes(offered []vk.CooperativeMatrixPropertiesKHR, t *spirv.Target) (shapes []ir.MatrixShape) {
+func matrixShapes(d *vk.Description, t *spirv.Target) (shapes []ir.MatrixShape) {
 	types := map[uint32]ir.Type{vk.ComponentTypeFloat32KHR: ir.F32, vk.ComponentTypeSint32KHR: ir.I32, vk.ComponentTypeUint32KHR: ir.U32}
 	if t.Float16 && t.Storage16 {
 		types[vk.ComponentTypeFloat16KHR] = ir.F16
+	}
+	if f := &d.Features.BFloat16; f.ShaderBFloat16Type.Is() && f.ShaderBFloat16CooperativeMatrix.Is() && t.Storage16 {
+		types[vk.ComponentTypeBFloat16KHR] = ir.BF16
 	}
 	if t.Float64 {
 		types[vk.ComponentTypeFloat64KHR] = ir.F64
@@ -74,7 +77,7 @@ func matrixShapes(offered []vk.CooperativeMatrixPropertiesKHR, t *spirv.Target) 
 	if t.Int8 && t.Storage8 {
 		types[vk.ComponentTypeSint8KHR], types[vk.ComponentTypeUint8KHR] = ir.I8, ir.U8
 	}
-	for _, m := range offered {
+	for _, m := range d.Matrices {
 		s := ir.MatrixShape{M: int(m.MSize), N: int(m.NSize), K: int(m.KSize), Factor: types[m.AType], Sum: types[m.CType]}
 		plain := m.Scope == vk.ScopeSubgroupKHR && m.AType == m.BType && m.CType == m.ResultType && !m.SaturatingAccumulation.Is()
 		if plain && s.Factor != ir.Invalid && s.Sum != ir.Invalid && !slices.Contains(shapes, s) {

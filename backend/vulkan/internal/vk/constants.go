@@ -57,14 +57,15 @@ const (
 
 // The scope and the elements of cooperative matrices.
 const (
-	ScopeSubgroupKHR        = 3
-	ComponentTypeFloat16KHR = 0
-	ComponentTypeFloat32KHR = 1
-	ComponentTypeFloat64KHR = 2
-	ComponentTypeSint8KHR   = 3
-	ComponentTypeSint32KHR  = 5
-	ComponentTypeUint8KHR   = 7
-	ComponentTypeUint32KHR  = 9
+	ScopeSubgroupKHR         = 3
+	ComponentTypeFloat16KHR  = 0
+	ComponentTypeFloat32KHR  = 1
+	ComponentTypeFloat64KHR  = 2
+	ComponentTypeSint8KHR    = 3
+	ComponentTypeSint32KHR   = 5
+	ComponentTypeUint8KHR    = 7
+	ComponentTypeUint32KHR   = 9
+	ComponentTypeBFloat16KHR = 1000141000
 )
 
 // The flags that calls pass.
@@ -109,6 +110,7 @@ const (
 	structureTypePhysicalDeviceShaderAtomicFloatFeaturesEXT        = 1000260000
 	structureTypePhysicalDeviceShaderFmaFeaturesKHR                = 1000579000
 	structureTypePhysicalDeviceCooperativeMatrixFeaturesKHR        = 1000506000
+	structureTypePhysicalDeviceShaderBfloat16FeaturesKHR           = 1000141000
 	structureTypePhysicalDeviceProperties2                         = 1000059001
 	structureTypePhysicalDeviceVulkan11Properties                  = 50
 	structureTypePhysicalDeviceVulkan12Properties                  = 52

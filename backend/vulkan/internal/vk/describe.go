@@ -36,6 +36,7 @@ type Features struct {
 	AtomicFloat  PhysicalDeviceShaderAtomicFloatFeaturesEXT
 	FMA          PhysicalDeviceShaderFmaFeaturesKHR
 	Matrix       PhysicalDeviceCooperativeMatrixFeaturesKHR
+	BFloat16     PhysicalDeviceShaderBfloat16FeaturesKHR
 }
 
 const (
@@ -73,6 +74,7 @@ func (f *Features) links() []link {
 		{&f.AtomicFloat.header, structureTypePhysicalDeviceShaderAtomicFloatFeaturesEXT, 0, "VK_EXT_shader_atomic_float"},
 		{&f.FMA.header, structureTypePhysicalDeviceShaderFmaFeaturesKHR, 0, "VK_KHR_shader_fma"},
 		{&f.Matrix.header, structureTypePhysicalDeviceCooperativeMatrixFeaturesKHR, 0, "VK_KHR_cooperative_matrix"},
+		{&f.BFloat16.header, structureTypePhysicalDeviceShaderBfloat16FeaturesKHR, 0, "VK_KHR_shader_bfloat16"},
 	}
 }
 

@@ -83,6 +83,14 @@ type PhysicalDeviceCooperativeMatrixFeaturesKHR struct {
 	_                 [4]byte
 }
 
+// PhysicalDeviceShaderBfloat16FeaturesKHR is VkPhysicalDeviceShaderBfloat16FeaturesKHR.
+type PhysicalDeviceShaderBfloat16FeaturesKHR struct {
+	header
+	ShaderBFloat16Type              Bool
+	_                               [4]byte
+	ShaderBFloat16CooperativeMatrix Bool
+}
+
 // PhysicalDeviceProperties is VkPhysicalDeviceProperties.
 type PhysicalDeviceProperties struct {
 	APIVersion        uint32
