@@ -12,6 +12,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch/gputest"
 	"github.com/oxicuda-go/oxicuda/memory"
+	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/dtype"
 )
 
@@ -52,6 +53,9 @@ func testSpecialScalars[T dtype.Float](t *testing.T) {
 		{"NaN spreads", 8, 8, 8, nan, 1, 1, 0, nan},
 	} {
 		t.Run(test.name, func(t *testing.T) {
+			if math.IsNaN(test.want) || math.IsInf(test.want, 0) {
+				gputest.Require(t, s, ptx.FeatureNonFinite)
+			}
 			a, _ := filled[T](t, s, test.m, test.k, test.input)
 			b, _ := filled[T](t, s, test.k, test.n, test.input)
 			c, result := filled[T](t, s, test.m, test.n, test.old)

@@ -15,6 +15,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/launch/gputest"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/ptx"
+	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/dtype"
 )
 
@@ -182,6 +183,10 @@ func TestHugeMatrices(t *testing.T) {
 	s := gputest.Stream(t)
 	gputest.RequireLarge(t, s)
 	const m, n, stride, tail = 1<<18 + 5, 64, 1 << 13, 3
+	gputest.Require(t, s, ptx.FeatureInt64)
+	if limit := s.Context().Device().MaxBuffer; limit < 2*m*stride {
+		t.Skipf("the device's buffers end at %d bytes", limit)
+	}
 	a, err := memory.Alloc[bf16](s, m*stride)
 	require.NoError(t, err)
 	defer a.Close()
