@@ -7,11 +7,12 @@
 // first and software devices last. Without a name it chooses a Vulkan GPU when
 // there is no CUDA one. Nothing is loaded until a device is asked for.
 //
-// Three variables affect it:
+// These variables affect it:
 //
 //	OXICUDA_LIBVULKAN        the path of Vulkan's loader, in place of a search
 //	OXICUDA_PIPELINE_DIR     the folder for compiled pipelines, or "off"
 //	OXICUDA_VULKAN_VALIDATE  1 turns on the validation layer, and makes each of its messages a fault
+//	OXICUDA_VULKAN_DUMP      a folder to write each compiled SPIR-V module into
 package vulkan
 
 import (

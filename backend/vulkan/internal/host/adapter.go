@@ -11,6 +11,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/backend/vulkan/internal/vk"
 	"github.com/oxicuda-go/oxicuda/internal/hal"
 	"github.com/oxicuda-go/oxicuda/internal/ir"
+	"github.com/oxicuda-go/oxicuda/internal/nvptx"
 )
 
 // adapter is one physical device.
@@ -98,7 +99,11 @@ func (a *adapter) Open(limit string) (hal.Device, error) {
 	case "portable":
 		info.Arch, info.Features, info.Matrices = info.Arch+"-portable", info.Features&ir.FeatPortable, nil
 	default:
-		return nil, &hal.Error{Kind: hal.ErrInvalid, Cause: fmt.Sprintf("a Vulkan device has no cap %q", limit), Cure: `use "portable", or none`}
+		kind := hal.ErrInvalid
+		if _, err := nvptx.ParseArch(limit, nvptx.AnyDriver); err == nil {
+			kind = hal.ErrUnsupported
+		}
+		return nil, &hal.Error{Kind: kind, Cause: fmt.Sprintf("a Vulkan device has no cap %q", limit), Cure: `use "portable", or none`}
 	}
 	if missing := a.lacks(); missing != "" {
 		return nil, &hal.Error{Kind: hal.ErrUnsupported, Cause: info.Model + " lacks " + missing, Cure: updateDriver}

@@ -38,6 +38,9 @@ func (d *device) Compile(k *ir.Kernel, v ir.Variant) (hal.Program, error) {
 		}
 		return nil, err
 	}
+	if err := dump(code.Code); err != nil {
+		return nil, err
+	}
 	p := &program{Program: code, dev: d, name: k.Name}
 	p.pipelines.Store(&map[spirv.Constants]vk.Pipeline{})
 	var r vk.Result
