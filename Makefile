@@ -2,18 +2,24 @@
 export CGO_ENABLED := 0
 
 .DEFAULT_GOAL := help
-.PHONY: help demo test tools lint generate tidy gpu-bundle dist tag
+.PHONY: help demo webgpu-example test test-devices tools lint generate tidy gpu-bundle dist tag
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-11s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-15s %s\n", $$1, $$2 }' Makefile
 
 demo: ## Tune, run and check a matrix product, on a GPU or else the emulator
 	go run ./oxicuda/cmd/oxicuda demo
 
+webgpu-example: ## Serve a page that multiplies matrices on the browser's GPU (PORT=8080)
+	go run ./oxicuda/examples/webgpu -port $(or $(PORT),8080)
+
 test: ## Test every module on OXICUDA_DEVICE (default: the emulator)
 	go test -tags full work
 
-tools: ## Install ptxas, the CUDA headers and the linter into .tools (needs micromamba)
+test-devices: ## Test on lavapipe, wgpu-native and Chromium, with no GPU (needs micromamba)
+	@scripts/test-devices.sh
+
+tools: ## Install ptxas, lavapipe, wgpu-native, the linter and the rest into .tools (needs micromamba)
 	@scripts/tools.sh
 
 lint: ## Run golangci-lint on every module

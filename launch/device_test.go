@@ -149,6 +149,7 @@ func TestCapHidesFeatures(t *testing.T) {
 func TestMoreThan2To31Elements(t *testing.T) {
 	s := gputest.Stream(t)
 	gputest.RequireLarge(t, s)
+	gputest.Require(t, s, ptx.FeatureInt64)
 	const n = 1<<31 + 5
 	if s.Context().Device().MaxBuffer < n {
 		t.Skip("the device has no buffer that large")

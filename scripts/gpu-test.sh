@@ -7,7 +7,7 @@ usage() {
 Usage: scripts/gpu-test.sh [OPTION...] [PATTERN...]
 
 Tests the packages whose folder matches a PATTERN (an extended regular
-expression; default: all) on $OXICUDA_DEVICE (default: cuda:0).
+expression; default: all) on $OXICUDA_DEVICE (default: cuda:0), such as vulkan:0.
 
   -x PATTERN  leave out the packages that match
   -r REGEXP   run only these tests, as `go test -run` does
@@ -77,8 +77,9 @@ unpack
 export OXICUDA_DEVICE=${OXICUDA_DEVICE:-cuda:0}
 # Tests see the shipped choices, whatever has been tuned on this machine.
 make_tmp
-export OXICUDA_TUNING_DIR=$tmp
+export OXICUDA_TUNING_DIR=$tmp OXICUDA_PIPELINE_DIR=off
 if [ -n "$sanitizer" ]; then
+	[[ $OXICUDA_DEVICE == cuda* ]] || die "compute-sanitizer checks only CUDA; on Vulkan, set OXICUDA_VULKAN_VALIDATE=1"
 	command -v compute-sanitizer >/dev/null || die "compute-sanitizer is not on PATH; it comes with the CUDA toolkit"
 	export OXICUDA_SMALL=1
 fi

@@ -147,6 +147,9 @@ func TestWideIndices(t *testing.T) {
 		gputest.RequireLarge(d.T, d.stream)
 		gputest.Require(d.T, d.stream, ptx.FeatureInt64)
 		const n = 1<<31 + 5
+		if limit := d.stream.Context().Device().MaxBuffer; limit < n {
+			d.Skipf("the device's buffers end at %d bytes", limit)
+		}
 		big, err := memory.Alloc[uint8](d.stream, n)
 		require.NoError(d, err)
 		defer big.Close()

@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# Runs the device-independent tests on software devices, which need no GPU.
+# Usage: test-devices.sh [vulkan|subgroups|webgpu|browser...], where no name means all of them.
+source "$(dirname "$0")/lib.sh"
+make_tmp
+
+export CGO_ENABLED=0 OXICUDA_REQUIRE_TOOLS=1 OXICUDA_TUNING_DIR=$tmp/tuning OXICUDA_PIPELINE_DIR=off
+suites=(./driver ./memory/... ./launch/... ./autotune ./blas ./oxicuda ./oxicuda/cmd/...)
+
+# on DEVICE ARGUMENT... runs go test. Its cache cannot see what drivers read, so it is
+# not used. Assembling PTX involves no device, and is left to `make test`.
+on() {
+	echo "== $1${LP_NATIVE_VECTOR_WIDTH:+, subgroups of $((LP_NATIVE_VECTOR_WIDTH / 32))}"
+	OXICUDA_DEVICE=$1 scripts/with-software.sh go test -tags full -count=1 -skip Assemble "${@:2}"
+}
+
+# validated ARGUMENT... tests on lavapipe, where any word from the validation layer
+# fails the device, and then checks every module that the tests compiled.
+validated() {
+	local dump
+	dump=$(mktemp -d "$tmp/spirv.XXXX")
+	OXICUDA_VULKAN_VALIDATE=1 OXICUDA_VULKAN_DUMP=$dump on vulkan:0 "$@"
+	compgen -G "$dump/*.spv" >/dev/null || die "the tests compiled no SPIR-V"
+	find "$dump" -name '*.spv' -print0 | xargs -0 -n 1 -P "$(getconf _NPROCESSORS_ONLN)" \
+		sh -c '.tools/spirv/bin/spirv-val --target-env vulkan1.2 "$0" || ! echo "in $0"'
+	echo "spirv-val passed $(find "$dump" -name '*.spv' | wc -l) modules"
+}
+
+[ $# -gt 0 ] || set -- vulkan subgroups webgpu browser
+for name; do
+	case $name in
+	vulkan)
+		scripts/tools.sh vulkan spirv wgpu
+		LP_NATIVE_VECTOR_WIDTH=256 validated "${suites[@]}"
+		;;
+	subgroups)
+		scripts/tools.sh vulkan spirv wgpu
+		for lanes in 4 16; do
+			LP_NATIVE_VECTOR_WIDTH=$((32 * lanes)) OXICUDA_TEST_LANES=$lanes validated ./launch/kerneltest ./blas \
+				-run 'Subgroup|Votes|Cooperative|Fetcher|Atomics|SharedMemory|EveryConfig|EveryType|RandomProducts'
+		done
+		;;
+	webgpu)
+		scripts/tools.sh vulkan wgpu
+		on webgpu "${suites[@]}"
+		;;
+	browser)
+		echo "== Chromium"
+		go test -tags full -run InBrowser ./backend/... ./oxicuda/examples/...
+		;;
+	*) die "no suite is called $name" ;;
+	esac
+done
