@@ -15,7 +15,6 @@ import (
 	"github.com/oxicuda-go/oxicuda/launch/gputest"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/ptx"
-	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/dtype"
 )
 
