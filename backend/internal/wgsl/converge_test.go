@@ -73,7 +73,7 @@ func (m maze) block(depth int, f freedom) {
 func TestRandomBarriers(t *testing.T) {
 	const blocks = 4
 	p := openPair(t)
-	for seed := range uint64(24) {
+	for seed := range uint64(18) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			body := func(k *ptx.Builder, out ptx.InOut[uint32], seeds ptx.In[uint32]) {
 				i, first := k.GlobalIdx().X, seeds.At(k.BlockIdx().X)

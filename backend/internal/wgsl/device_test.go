@@ -89,6 +89,7 @@ func TestHostileConstants(t *testing.T) {
 				least.Neg(), least.Abs(), least.DivC(-1), least.RemC(-1), x.ShlC(32), x.ShrC(40), x.Neg().ShrC(32), i(-1).Shl(ints.Len()),
 				ptx.MulHi(least, least), ptx.Convert[int32](f(3e9)), ptx.Convert[int32](f(-3e9)), ptx.Bitcast[int32](f(math.Inf(-1))),
 				ptx.Convert[int32](ptx.Convert[uint32](f(5e9))), ptx.Bitcast[int32](f(1e-45)), ptx.Bitcast[int32](f(math.MaxFloat32)),
+				ptx.Bitcast[int32](ptx.Convert[float32](ptx.Const[uint32](k, 0xf9b448af))),
 				ptx.Convert[int32](ptx.Pack(ptx.Const[int16](k, -2), ptx.Const[int16](k, -3)).Unpack()[1]),
 			} {
 				ints.Set(k.Int(n), v)
@@ -156,6 +157,9 @@ func TestSubgroupsApart(t *testing.T) {
 		body: func(k *ptx.Builder, out ptx.Out[uint32]) {
 			i, shared := k.ThreadIdx().Y.MulC(2).Add(k.ThreadIdx().X), ptx.NewShared[uint32](k, threads)
 			x := ptx.NewVar(ptx.Convert[uint32](k.Lane()))
+			for range k.Range(k.SubgroupSize()) { // which is uniform, so this loop is printed as it is
+				k.Barrier()
+			}
 			for range k.Range(k.SubgroupIdx()) {
 				shared.Set(i, x.Get())
 				k.SubgroupBarrier()

@@ -134,14 +134,15 @@ func below32(count *ir.Value) bool {
 func (p *printer) convert(in *ir.Instr) string {
 	x, from, to := p.atRuntime(in.Args[0]), in.Args[0].Type, in.Results[0].Type
 	if in.Op == ir.OpConvert && from.IsFloat() != to.IsFloat() {
-		switch typeOf(to) {
-		case i32:
+		switch {
+		case to == ir.I32:
 			return p.call(saturateI32, x)
-		case u32:
+		case to == ir.U32:
 			return p.call(saturateU32, x)
-		default:
-			return apply("f32", x)
+		case from == ir.U32:
+			return p.call(roundU32, x)
 		}
+		return apply("f32", x)
 	}
 	x = cast(typeOf(to), typeOf(from), x)
 	if to.Size() == 4 || typeOf(to) == typeOf(from) && to.Size() >= from.Size() {

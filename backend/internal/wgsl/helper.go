@@ -49,6 +49,12 @@ const (
 }`
 )
 
+// roundU32 rounds once. WGSL allows either neighbour, and devices that convert
+// only signed integers use that freedom above 2³¹. Halving keeps a sticky bit.
+const roundU32 helper = `fn round_u32(x: u32) -> f32 {
+	return select(f32(i32(x)), 2f * f32(i32((x >> 1u) | (x & 1u))), x >= 0x80000000u);
+}`
+
 // blockAny is a barrier whose result is uniform. Its variables start as zero,
 // like all in the workgroup space, and take voteBytes of it.
 const blockAny helper = `var<workgroup> votes: atomic<u32>;

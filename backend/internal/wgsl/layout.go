@@ -3,6 +3,7 @@ package wgsl
 import (
 	"fmt"
 	"slices"
+	"unique"
 
 	"github.com/oxicuda-go/oxicuda/internal/hal"
 	"github.com/oxicuda-go/oxicuda/internal/ir"
@@ -15,8 +16,8 @@ type Layout struct {
 	Shared int // bytes in the dynamic shared array
 
 	// bindings has a byte for each parameter: the number of its binding, or zero
-	// for a scalar or an empty buffer. It is empty if each buffer has its own.
-	bindings string
+	// for a scalar or an empty buffer. It is zero if each buffer has its own.
+	bindings unique.Handle[string]
 }
 
 // maxBindings is the most that a Layout can number.
@@ -44,7 +45,7 @@ func (t Target) Layout(k *ir.Kernel, l *hal.Launch) (Layout, error) {
 		}
 	}
 	if count < countBuffers(k) {
-		layout.bindings = string(numbers)
+		layout.bindings = unique.Make(string(numbers)) // which allocates only the first time
 	}
 	return layout, nil
 }
@@ -94,8 +95,8 @@ func (l Layout) plan(k *ir.Kernel) *Program {
 	prog := &Program{ArgsSize: roundUp(headerBytes+paramBytes*len(k.Params), 16)}
 	for i, p := range k.Params {
 		b := -1
-		if l.bindings != "" {
-			b = int(l.bindings[i]) - 1
+		if l.bindings != (unique.Handle[string]{}) {
+			b = int(l.bindings.Value()[i]) - 1
 		} else if p.Kind != ir.ScalarParam {
 			b = len(prog.Bindings)
 		}

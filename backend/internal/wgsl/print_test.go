@@ -197,6 +197,15 @@ func TestBindings(t *testing.T) {
 	assert.ErrorContains(t, err, "4 allocations")
 }
 
+func TestPlanningAllocatesNothing(t *testing.T) {
+	k, l := build(t, fourBuffers), launchOn(1, 2, 2, 1)
+	first, err := target.Layout(k, l)
+	require.NoError(t, err)
+	var again wgsl.Layout
+	assert.Zero(t, testing.AllocsPerRun(10, func() { again, _ = target.Layout(k, l) }))
+	assert.Equal(t, first, again)
+}
+
 func TestArguments(t *testing.T) {
 	l := launchOn(1, 2, 2, 1)
 	p := plan(t, l)

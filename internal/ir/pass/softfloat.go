@@ -64,7 +64,7 @@ func (f format) decode(e *ir.Emitter, bits *ir.Value) *ir.Value {
 	}
 	magnitude := e.Imm(ir.OpAnd, bits, f.signBit()-1)
 	normal := e.Imm(ir.OpAdd, e.Imm(ir.OpShl, magnitude, f.shift()), f.rebias())
-	subnormal := e.Bitcast(ir.U32, e.Arith(ir.OpMul, e.Convert(ir.F32, magnitude), e.Float32(f.tiniest())))
+	subnormal := e.Bitcast(ir.U32, e.Arith(ir.OpMul, e.Convert(ir.F32, e.Bitcast(ir.I32, magnitude)), e.Float32(f.tiniest())))
 	special := e.Const(ir.U32, f32NaN)
 	if f.hasInf {
 		special = e.Select(e.Imm(ir.OpEq, magnitude, f.largest+1), e.Const(ir.U32, f32Inf), special)
