@@ -7,3 +7,9 @@ require (
 	github.com/oxicuda-go/oxicuda/ptx v0.1.0
 	github.com/stretchr/testify v1.12.1
 )
+
+require (
+	github.com/ebitengine/purego v0.11.3 // indirect
+	go.yaml.in/yaml/v3 v3.0.5 // indirect
+	golang.org/x/sys v0.51.0 // indirect
+)

@@ -12,4 +12,7 @@ require (
 	golang.org/x/sys v0.51.0
 )
 
-require go.yaml.in/yaml/v3 v3.0.5 // indirect
+require (
+	github.com/oxicuda-go/oxicuda/backend v0.1.0
+	go.yaml.in/yaml/v3 v3.0.5 // indirect
+)

@@ -10,6 +10,7 @@ require (
 
 require (
 	github.com/ebitengine/purego v0.11.3 // indirect
+	github.com/oxicuda-go/oxicuda/backend v0.1.0
 	github.com/oxicuda-go/oxicuda/ptx v0.1.0 // indirect
 	go.yaml.in/yaml/v3 v3.0.5 // indirect
 	golang.org/x/sys v0.51.0 // indirect

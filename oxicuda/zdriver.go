@@ -4,10 +4,17 @@ package oxicuda
 
 import (
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/ptx"
+	"github.com/oxicuda-go/oxicuda/ptx/dtype"
 )
 
 // Context is [driver.Context].
 type Context = driver.Context
+
+// CooperativeShape is [driver.CooperativeShape].
+func CooperativeShape[T dtype.Number, S dtype.Number](c *driver.Context) (ptx.MatrixShape, bool) {
+	return driver.CooperativeShape[T, S](c)
+}
 
 // Device is [driver.Device].
 type Device = driver.Device

@@ -86,6 +86,14 @@ func Convert[To dtype.Number, From dtype.Number](x ptx.Val[From]) ptx.Val[To] {
 	return ptx.Convert[To, From](x)
 }
 
+// Cooperative is [ptx.Cooperative].
+type Cooperative[T dtype.Number] = ptx.Cooperative[T]
+
+// CooperativeMulAdd is [ptx.CooperativeMulAdd].
+func CooperativeMulAdd[T dtype.Number, S dtype.Number](c ptx.Cooperative[S], a ptx.Cooperative[T], b ptx.Cooperative[T]) {
+	ptx.CooperativeMulAdd[T, S](c, a, b)
+}
+
 // CopyAsync is [ptx.CopyAsync].
 func CopyAsync[T dtype.Number](dst ptx.Shared[T], to ptx.Int, src ptx.In[T], from ptx.Int, n int, valid ptx.Int) {
 	ptx.CopyAsync[T](dst, to, src, from, n, valid)
@@ -206,11 +214,20 @@ type Feature = ptx.Feature
 // FeatureAsyncCopy is [ptx.FeatureAsyncCopy].
 const FeatureAsyncCopy = ptx.FeatureAsyncCopy
 
+// FeatureAtomics64 is [ptx.FeatureAtomics64].
+const FeatureAtomics64 = ptx.FeatureAtomics64
+
 // FeatureClusters is [ptx.FeatureClusters].
 const FeatureClusters = ptx.FeatureClusters
 
+// FeatureCooperative is [ptx.FeatureCooperative].
+const FeatureCooperative = ptx.FeatureCooperative
+
 // FeatureFloat64 is [ptx.FeatureFloat64].
 const FeatureFloat64 = ptx.FeatureFloat64
+
+// FeatureIEEE is [ptx.FeatureIEEE].
+const FeatureIEEE = ptx.FeatureIEEE
 
 // FeatureInlinePTX is [ptx.FeatureInlinePTX].
 const FeatureInlinePTX = ptx.FeatureInlinePTX
@@ -229,6 +246,12 @@ const FeatureMMAFloat8 = ptx.FeatureMMAFloat8
 
 // FeatureNamedBarriers is [ptx.FeatureNamedBarriers].
 const FeatureNamedBarriers = ptx.FeatureNamedBarriers
+
+// FeatureNonFinite is [ptx.FeatureNonFinite].
+const FeatureNonFinite = ptx.FeatureNonFinite
+
+// FeatureOrdering is [ptx.FeatureOrdering].
+const FeatureOrdering = ptx.FeatureOrdering
 
 // FeatureStoreMatrix is [ptx.FeatureStoreMatrix].
 const FeatureStoreMatrix = ptx.FeatureStoreMatrix
@@ -300,6 +323,16 @@ func Lgamma[T dtype.Float](x ptx.Val[T]) ptx.Val[T] {
 	return ptx.Lgamma[T](x)
 }
 
+// LoadCooperativeA is [ptx.LoadCooperativeA].
+func LoadCooperativeA[T dtype.Number](shape ptx.MatrixShape, src ptx.Shared[T], i ptx.Int, stride int, colMajor bool) ptx.Cooperative[T] {
+	return ptx.LoadCooperativeA[T](shape, src, i, stride, colMajor)
+}
+
+// LoadCooperativeB is [ptx.LoadCooperativeB].
+func LoadCooperativeB[T dtype.Number](shape ptx.MatrixShape, src ptx.Shared[T], i ptx.Int, stride int, colMajor bool) ptx.Cooperative[T] {
+	return ptx.LoadCooperativeB[T](shape, src, i, stride, colMajor)
+}
+
 // LoadMatrices is [ptx.LoadMatrices].
 func LoadMatrices[T dtype.Number](src ptx.Shared[T], row ptx.Int, n int, transpose bool) []ptx.Packed[T] {
 	return ptx.LoadMatrices[T](src, row, n, transpose)
@@ -339,6 +372,9 @@ func MMA[T ptx.Factor, S ptx.Sum](a [4]ptx.Packed[T], b [2]ptx.Packed[T], c [4]p
 	return ptx.MMA[T, S](a, b, c)
 }
 
+// MatrixShape is [ptx.MatrixShape].
+type MatrixShape = ptx.MatrixShape
+
 // Mod is [ptx.Mod].
 func Mod[T dtype.Float](x ptx.Val[T], y ptx.Val[T]) ptx.Val[T] {
 	return ptx.Mod[T](x, y)
@@ -351,6 +387,11 @@ func MulHi[T dtype.Integer](x ptx.Val[T], y ptx.Val[T]) ptx.Val[T] {
 
 // NamedBarriers is [ptx.NamedBarriers].
 type NamedBarriers = ptx.NamedBarriers
+
+// NewCooperativeSum is [ptx.NewCooperativeSum].
+func NewCooperativeSum[S dtype.Number](k *ptx.Builder, shape ptx.MatrixShape) ptx.Cooperative[S] {
+	return ptx.NewCooperativeSum[S](k, shape)
+}
 
 // NewLocal is [ptx.NewLocal].
 func NewLocal[T dtype.Number](k *ptx.Builder, n int) ptx.Local[T] {

@@ -7,4 +7,9 @@ require (
 	github.com/stretchr/testify v1.12.1
 )
 
+require (
+	github.com/ebitengine/purego v0.11.3 // indirect
+	golang.org/x/sys v0.51.0 // indirect
+)
+
 require go.yaml.in/yaml/v3 v3.0.5 // indirect
