@@ -1,8 +1,6 @@
 package spirv
 
 import (
-	"math"
-
 	"github.com/oxicuda-go/oxicuda/backend/internal/spirv/spv"
 	"github.com/oxicuda-go/oxicuda/internal/ir"
 )
@@ -69,20 +67,11 @@ func (w *writer) arithmetic(in *ir.Instr) bool {
 		result = w.shift(in)
 	case (in.Op == ir.OpDiv || in.Op == ir.OpRem) && in.Args[0].Type.IsInt():
 		result = w.divide(in)
-	case in.Op == ir.OpDiv && isZero(in.Args[1]):
-		// Lavapipe folds a division by a constant zero wrongly. This product is the same number.
-		t := in.Args[0].Type
-		result = w.compute(ir.OpMul, t, w.value(in.Args[0]), w.real(t, math.Inf(1)))
 	default:
 		result = w.compute(in.Op, in.Args[0].Type, w.operands(in.Args)...)
 	}
 	w.values[in.Results[0]] = result
 	return true
-}
-
-func isZero(v *ir.Value) bool {
-	bits, ok := v.Const()
-	return ok && bits == 0
 }
 
 // compute applies op to operands of type t.
