@@ -8,7 +8,8 @@ packages() {
 	cuda) echo cuda-nvcc-tools=13.0.88 cuda-cuobjdump=13.0.85 cuda-nvdisasm=13.0.85 ;;
 	cuda-headers) echo cuda-cudart-dev_linux-64=13.0.96 cuda-crt-dev_linux-64=13.0.88 ;;
 	vulkan) echo mesa-lavapipe=26.2.3 {libvulkan-loader,libvulkan-headers,vulkan-validation-layers}=1.4.341.0 ;;
-	spirv) echo spirv-tools=2026.4 spirv-headers=1.4.350.0 ;;
+	spirv) echo spirv-tools=2026.4 ;;
+	spirv-headers) echo spirv-headers=1.4.350.0 ;;
 	wgpu) echo wgpu-native=27.0.4.0 ;;
 	lint) echo golangci-lint=2.12.2 ;;
 	*) die "no tool is called $1" ;;
@@ -24,7 +25,7 @@ installed() {
 	done
 }
 
-[ $# -gt 0 ] || set -- cuda cuda-headers vulkan spirv wgpu lint
+[ $# -gt 0 ] || set -- cuda cuda-headers vulkan spirv spirv-headers wgpu lint
 for name; do
 	wanted=$(packages "$name")
 	dir=$root/.tools/$name
