@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -151,8 +152,9 @@ func TestPiecesOfTilesStayWhole(t *testing.T) {
 
 func TestFloatArithmeticIsNeverContracted(t *testing.T) {
 	text, found := disassemble(t, arithmetic(ir.F32, []ir.Type{ir.F32}), generous), 0
+	rounded := []string{"OpFAdd", "OpFSub", "OpFMul", "OpFDiv", "OpFmaKHR"}
 	for line := range strings.Lines(text) {
-		if words := strings.Fields(line); len(words) > 2 && strings.Contains(" OpFAdd OpFSub OpFMul OpFDiv OpFmaKHR ", " "+words[2]+" ") {
+		if words := strings.Fields(line); len(words) > 2 && slices.Contains(rounded, words[2]) {
 			assert.Contains(t, text, fmt.Sprintf("OpDecorate %s NoContraction", words[0]))
 			found++
 		}
