@@ -15,6 +15,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/backend/internal/wgsl"
 	"github.com/oxicuda-go/oxicuda/backend/webgpu/internal/host"
 	"github.com/oxicuda-go/oxicuda/internal/hal"
+	"github.com/oxicuda-go/oxicuda/internal/nvptx"
 )
 
 const (
@@ -64,7 +65,11 @@ func (a *adapter) Info() hal.Info { return a.info }
 // Open has nothing to take away for "portable": all that WebGPU offers is.
 func (a *adapter) Open(limit string) (hal.Device, error) {
 	if limit != "" && limit != "portable" {
-		return nil, &hal.Error{Kind: hal.ErrInvalid, Cause: fmt.Sprintf("WebGPU has no cap %q", limit), Cure: `use "portable", or none`}
+		kind := hal.ErrInvalid
+		if _, err := nvptx.ParseArch(limit, nvptx.AnyDriver); err == nil {
+			kind = hal.ErrUnsupported
+		}
+		return nil, &hal.Error{Kind: kind, Cause: fmt.Sprintf("a WebGPU device has no cap %q", limit), Cure: `use "portable", or none`}
 	}
 	h, err := a.host.Open()
 	if err != nil {

@@ -82,7 +82,7 @@ func (d *device) note(err error) error {
 	return err
 }
 
-func (d *device) Load([]byte) (hal.Module, error) {
+func (*device) Load([]byte) (hal.Module, error) {
 	return nil, &hal.Error{Kind: hal.ErrUnsupported, Cause: "a WebGPU device loads no foreign code", Cure: "write the kernel with package ptx"}
 }
 

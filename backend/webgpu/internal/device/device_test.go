@@ -59,6 +59,8 @@ func TestInfo(t *testing.T) {
 	t.Logf("%+v", a.Info())
 	assert.Zero(t, info.Features&^ir.FeatSubgroups)
 	assert.LessOrEqual(t, info.MaxBuffer, a.Info().BindingSize)
+	_, err := NewAdapter(a).Open("sm_80")
+	assert.ErrorIs(t, err, hal.ErrUnsupported)
 }
 
 // The native host knows the size of a subgroup only by the device's name.

@@ -97,11 +97,11 @@ type instanceExtras struct {
 }
 
 type adapterInfo struct {
-	_                    uintptr
-	vendor, architecture stringView
-	device, description  stringView
-	backend, kind        uint32
-	vendorID, deviceID   uint32
+	_                   uintptr
+	_                   [2]stringView
+	device, description stringView
+	backend, kind       uint32
+	vendorID, _         uint32
 }
 
 type limits struct {
@@ -120,7 +120,7 @@ type limits struct {
 }
 
 type deviceDescriptor struct {
-	header
+	_        header
 	features array[uint32]
 	limits   *limits
 	_        header // the queue's
@@ -133,7 +133,7 @@ type deviceDescriptor struct {
 }
 
 type bufferDescriptor struct {
-	header
+	_           header
 	usage, size uint64
 	_           uint32
 }
@@ -158,12 +158,12 @@ type layoutEntry struct {
 
 // listDescriptor describes a bind group layout, or a pipeline layout.
 type listDescriptor[T any] struct {
-	header
+	_     header
 	items array[T]
 }
 
 type pipelineDescriptor struct {
-	header
+	_      header
 	layout handle
 	_      uintptr
 	module handle
@@ -172,21 +172,21 @@ type pipelineDescriptor struct {
 }
 
 type groupEntry struct {
-	_            uintptr
-	binding      uint32
-	buffer       handle
-	offset, size uint64
-	_            [2]handle
+	_       uintptr
+	binding uint32
+	buffer  handle
+	_, size uint64
+	_       [2]handle
 }
 
 type groupDescriptor struct {
-	header
+	_       header
 	layout  handle
 	entries array[groupEntry]
 }
 
 type querySetDescriptor struct {
-	header
+	_           header
 	kind, count uint32
 }
 
@@ -196,6 +196,6 @@ type timestampWrites struct {
 }
 
 type passDescriptor struct {
-	header
+	_          header
 	timestamps *timestampWrites
 }

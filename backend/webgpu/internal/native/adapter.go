@@ -3,7 +3,8 @@
 // The library reports most errors through a callback, before the call that
 // caused them returns. A device makes such calls one at a time, so each error
 // finds its caller. But it ends the process if a submission is invalid, so
-// nothing is submitted after an error.
+// nothing is submitted after an error. It does the same, and that cannot be
+// prevented, if the driver first reports a failure during a submission or a wait.
 package native
 
 import (

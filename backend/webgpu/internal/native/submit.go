@@ -55,7 +55,7 @@ func (e *encoder) encode(c *host.Command) {
 	case host.Clear:
 		e.api.CommandEncoderClearBuffer.Call(e.encoder, bufferArg(c.Dst), dynlib.Int(c.DstOffset), dynlib.Int(c.Size))
 	case host.Timestamp:
-		e.beginPass(&timestampWrites{set: e.clock, begin: noQuery})
+		e.beginPass(&timestampWrites{set: e.clock, begin: noQuery, end: 0})
 		e.endPass()
 		e.api.CommandEncoderResolveQuerySet.Call(e.encoder, dynlib.Int(e.clock), null, dynlib.Int(1), bufferArg(e.ticks), null)
 		e.copy(c.Dst, c.DstOffset, e.ticks, 0, host.TimestampSize)

@@ -75,7 +75,7 @@ func update(gpu *driver.Context) error {
 
 	v := check(a, b, c)
 	show("error", "%.1e", v.worst)
-	show("error-note", "worst of %d elements; float32 allows %.1e", v.checked, v.bound)
+	show("error-note", "worst of %d; the limit is %.1e", v.checked, v.bound)
 	if !v.passed() {
 		return errors.New("the product is wrong: it differs from float64 by more than rounding explains")
 	}
