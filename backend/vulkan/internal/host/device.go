@@ -92,7 +92,7 @@ func (d *device) Close() error {
 		close(q.wake)
 	}
 	d.workers.Wait()
-	known := d.fault.Load() != nil
+	known := d.fault.Load()
 	for i := range d.lanes {
 		d.settle(&d.lanes[i])
 	}
@@ -109,8 +109,8 @@ func (d *device) Close() error {
 	lifecycle.Lock()
 	d.api.Destroy()
 	lifecycle.Unlock()
-	if known {
-		return nil
+	if known == nil {
+		return d.faulted()
 	}
-	return d.faulted()
+	return nil
 }

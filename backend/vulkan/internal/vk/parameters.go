@@ -1,3 +1,4 @@
+//nolint:unused // the driver reads every field
 package vk
 
 import "unsafe"

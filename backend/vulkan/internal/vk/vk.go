@@ -14,20 +14,22 @@ import (
 	c "github.com/oxicuda-go/oxicuda/internal/dynlib"
 )
 
-// The handles.
+// Each handle is the one of that name in the header.
+//
+//nolint:revive // one comment serves them all
 type (
-	PhysicalDevice uintptr // VkPhysicalDevice
-	Queue          uintptr // VkQueue
-	CommandBuffer  uintptr // VkCommandBuffer
-	Buffer         uint64  // VkBuffer
-	DeviceMemory   uint64  // VkDeviceMemory
-	Semaphore      uint64  // VkSemaphore
-	CommandPool    uint64  // VkCommandPool
-	QueryPool      uint64  // VkQueryPool
-	ShaderModule   uint64  // VkShaderModule
-	PipelineLayout uint64  // VkPipelineLayout
-	PipelineCache  uint64  // VkPipelineCache
-	Pipeline       uint64  // VkPipeline
+	PhysicalDevice uintptr
+	Queue          uintptr
+	CommandBuffer  uintptr
+	Buffer         uint64
+	DeviceMemory   uint64
+	Semaphore      uint64
+	CommandPool    uint64
+	QueryPool      uint64
+	ShaderModule   uint64
+	PipelineLayout uint64
+	PipelineCache  uint64
+	Pipeline       uint64
 )
 
 // Bool is VkBool32.
