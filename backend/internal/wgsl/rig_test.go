@@ -87,7 +87,7 @@ func (r run) on(t *testing.T, rig *haltest.Rig) (after [][]uint32) {
 func (p pair) agree(t *testing.T, r run) {
 	t.Helper()
 	want := r.on(t, p.emu)
-	assert.NotEqual(t, r.memory, want, "the kernel does nothing")
+	assert.NotEqual(t, want, r.memory, "the kernel does nothing")
 	assert.Equal(t, want, r.on(t, p.gpu))
 }
 
