@@ -48,8 +48,8 @@ func ragged(s *driver.Stream, c gemm.Config) (m, n, k int) {
 	return 2*c.TileM + 9, c.TileN + 24, 64*c.Stages + 7
 }
 
-// TestEveryConfig forces each tile. On the emulator each gets one transposition
-// and output in turn, and on a GPU all of them.
+// TestEveryConfig forces each tile, on the type that every family takes. On the
+// emulator each gets one transposition and output in turn, and on a GPU all of them.
 func TestEveryConfig(t *testing.T) {
 	t.Parallel()
 	s := gputest.Stream(t)
@@ -58,7 +58,7 @@ func TestEveryConfig(t *testing.T) {
 		c    layout
 		beta float64
 	}{{rowMajor, 0}, {rowMajor, -0.5}, {layout{unit: 1, offset: 1}, 0}}
-	for i, config := range configs[bf16, bf16](s) {
+	for i, config := range configs[f16, f16](s) {
 		t.Run(config.String(), func(t *testing.T) {
 			t.Parallel()
 			s := gputest.Stream(t)
@@ -68,7 +68,7 @@ func TestEveryConfig(t *testing.T) {
 				}
 				f := fixture{a: layouts[j%2], b: layouts[j/2%2], c: outputs[j%3].c, alpha: 1.5, beta: outputs[j%3].beta}
 				f.m, f.n, f.k = ragged(s, config)
-				check(t, s, f, forced[bf16, bf16, bf16](config))
+				check(t, s, f, forced[f16, f16, f16](config))
 			}
 		})
 	}
@@ -77,7 +77,7 @@ func TestEveryConfig(t *testing.T) {
 // TestEveryType runs each family's largest tile on the other types.
 func TestEveryType(t *testing.T) {
 	t.Parallel()
-	everyFamily[f16, f16](t, colMajor, rowMajor)
+	everyFamily[bf16, bf16](t, colMajor, rowMajor)
 	everyFamily[f16, float32](t, rowMajor, colMajor)
 	everyFamily[bf16, float32](t, colMajor, colMajor)
 	everyFamily[bf16, f16](t, rowMajor, rowMajor)
