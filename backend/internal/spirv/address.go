@@ -107,7 +107,7 @@ type cell struct {
 func (w *writer) cells(in *ir.Instr, bytes int) []cell {
 	a, index := in.Arrays[0], in.Args[0]
 	if a.Space == ir.Global {
-		return []cell{w.bufferCell(w.address(a, index), bytes)}
+		return []cell{w.bufferCell(w.address(a, index), a.Elem, bytes)}
 	}
 	s := w.arrays[a]
 	at := func(i id) cell { return cell{w.element(s.class, s.unit, s.variable, i), s.unit, s.size, 0} }
@@ -144,7 +144,7 @@ func (w *writer) bitsIntoWord(byteOffset id) id {
 	return w.imm(spv.OpShiftLeftLogical, w.imm(spv.OpBitwiseAnd, byteOffset, 3), 3)
 }
 
-func (w *writer) bufferCell(address id, bytes int) cell {
+func (w *writer) bufferCell(address id, elem ir.Type, bytes int) cell {
 	switch {
 	// Without 64-bit integers a pointer comes from a bitcast, which a type that can only be stored forbids.
 	case bytes == 1 && w.target.Storage8 && (w.target.Int64 || w.requireNarrow(1)):
@@ -156,5 +156,6 @@ func (w *writer) bufferCell(address id, bytes int) cell {
 		aligned := w.joinAddress(w.imm(spv.OpBitwiseAnd, words[0], ^3), words[1])
 		return cell{w.pointerTo(w.word, aligned), w.word, 4, w.bitsIntoWord(words[0])}
 	}
-	return cell{w.pointerTo(w.raw(bytes), address), w.raw(bytes), bytes, 0}
+	typ := w.carrier(elem, bytes)
+	return cell{w.pointerTo(typ, address), typ, bytes, 0}
 }

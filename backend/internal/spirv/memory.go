@@ -15,9 +15,9 @@ func (w *writer) memory(in *ir.Instr) bool {
 		each := len(values) / len(cells)
 		for i, c := range cells {
 			if part := values[i*each:][:each]; in.Op == ir.OpLoad {
-				w.unpack(part, w.load(a, c))
+				w.load(a, c, part)
 			} else {
-				w.store(a, c, w.pack(part), each*a.Elem.Bits())
+				w.store(a, c, part)
 			}
 		}
 	case ir.OpAtomic:
@@ -43,38 +43,48 @@ func (w *writer) length(a *ir.Array) id {
 // concurrent reports whether other threads reach a.
 func concurrent(a *ir.Array) bool { return a.Space == ir.Global || a.Space == ir.Shared }
 
-// load returns a cell's words. Above a narrower access, the bits are unspecified.
-func (w *writer) load(a *ir.Array, c cell) []id {
+// load defines values as the contents of a cell.
+func (w *writer) load(a *ir.Array, c cell, values []*ir.Value) {
 	var x id
 	if c.shift != 0 && concurrent(a) && (a.Param == nil || a.Param.Access&ir.Write != 0) {
 		x = w.relaxed(spv.OpAtomicLoad, a, c) // others may be writing the rest of the word
 	} else {
 		x = w.Op(spv.OpLoad, c.typ, append([]id{c.pointer}, w.accessOperands(a, c.size)...)...)
 	}
-	switch {
+	switch typ := w.typeOf(a.Elem); {
 	case c.shift != 0:
-		return []id{w.Op(spv.OpShiftRightLogical, w.word, x, c.shift)}
+		w.unpack(values, []id{w.Op(spv.OpShiftRightLogical, w.word, x, c.shift)})
 	case c.size < 4:
-		return []id{w.Op(spv.OpUConvert, w.word, x)}
+		w.unpack(values, []id{w.Op(spv.OpUConvert, w.word, x)})
+	case c.size == a.Elem.Size():
+		w.values[values[0]] = w.bitcast(typ, c.typ, x)
+	case a.Elem.Size() == 8:
+		for i, v := range values {
+			w.values[v] = w.Op(spv.OpCompositeExtract, typ, x, uint32(i))
+		}
+	default:
+		w.unpack(values, w.split(x, c.size/4))
 	}
-	return w.split(w.bitcast(w.raw(c.size), c.typ, x), c.size/4)
 }
 
-// store writes that many bits of words, which have zeros above them, to a cell.
-func (w *writer) store(a *ir.Array, c cell, words []id, bits int) {
-	x := w.join(words...)
-	switch {
+func (w *writer) store(a *ir.Array, c cell, values []*ir.Value) {
+	var x id
+	switch bits := len(values) * a.Elem.Bits(); {
 	case c.shift != 0 && concurrent(a):
 		mask := w.Op(spv.OpShiftLeftLogical, w.word, w.number(1<<bits-1), c.shift)
 		w.relaxed(spv.OpAtomicAnd, a, c, w.compute(ir.OpNot, ir.U32, mask))
-		w.relaxed(spv.OpAtomicOr, a, c, w.Op(spv.OpShiftLeftLogical, w.word, x, c.shift))
+		w.relaxed(spv.OpAtomicOr, a, c, w.Op(spv.OpShiftLeftLogical, w.word, w.pack(values)[0], c.shift))
 		return
 	case c.shift != 0:
-		x = w.Op(spv.OpBitFieldInsert, w.word, w.Op(spv.OpLoad, w.word, c.pointer), x, c.shift, w.number(bits))
+		x = w.Op(spv.OpBitFieldInsert, w.word, w.Op(spv.OpLoad, w.word, c.pointer), w.pack(values)[0], c.shift, w.number(bits))
 	case c.size < 4:
-		x = w.Op(spv.OpUConvert, c.typ, x)
+		x = w.Op(spv.OpUConvert, c.typ, w.pack(values)[0])
+	case c.size == a.Elem.Size():
+		x = w.bitcast(c.typ, w.typeOf(a.Elem), w.value(values[0]))
+	case a.Elem.Size() == 8:
+		x = w.Op(spv.OpCompositeConstruct, c.typ, w.operands(values)...)
 	default:
-		x = w.bitcast(c.typ, w.raw(c.size), x)
+		x = w.join(w.pack(values)...)
 	}
 	w.Do(spv.OpStore, append([]id{c.pointer, x}, w.accessOperands(a, c.size)...)...)
 }

@@ -1,7 +1,6 @@
 package spirv
 
 import (
-	"encoding/binary"
 	"slices"
 
 	"github.com/oxicuda-go/oxicuda/backend/internal/spirv/spv"
@@ -53,16 +52,15 @@ func (w *writer) declareArrays() {
 			continue
 		}
 		s := w.chooseUnit(a, used[a])
-		units := (a.Len*a.Elem.Size() + s.size - 1) / s.size
 		var length id
 		if a.Len == 0 {
 			w.program.sharedUnit, length = s.size, w.specialized(constSharedUnits)
 		} else {
-			length = w.number(units)
+			length = w.number((a.Len*a.Elem.Size() + s.size - 1) / s.size)
 		}
 		typ := w.Type(spv.OpTypeArray, s.unit, length)
 		if a.Space == ir.Constant {
-			s.variable = w.Variable(s.class, typ, w.Constant(spv.OpConstantComposite, typ, w.table(a, s.size, units)...))
+			s.variable = w.Variable(s.class, typ, w.Constant(spv.OpConstantComposite, typ, w.table(a)...))
 		} else {
 			s.variable = w.Variable(s.class, typ)
 		}
@@ -84,22 +82,22 @@ func (w *writer) chooseUnit(a *ir.Array, u *usage) storage {
 	case !w.requireNarrow(s.size):
 		s.size = max(4, s.size)
 	}
-	s.unit = w.raw(s.size)
+	s.unit = w.carrier(a.Elem, s.size)
 	return s
 }
 
-// table returns a constant array's data, as count units of size bytes.
-func (w *writer) table(a *ir.Array, size, count int) (units []id) {
-	data := make([]byte, count*size+8)
-	for i, bits := range a.Data {
-		binary.LittleEndian.PutUint64(data[i*a.Elem.Size():], a.Elem.Unsigned().Wrap(bits))
-	}
-	for unit := range slices.Chunk(data[:count*size], size) {
-		x := w.number(int(binary.LittleEndian.Uint32(unit)))
-		if size == 8 {
-			x = w.Constant(spv.OpConstantComposite, w.raw(size), x, w.number(int(binary.LittleEndian.Uint32(unit[4:]))))
+// table returns the units of a constant array.
+func (w *writer) table(a *ir.Array) (units []id) {
+	for part := range slices.Chunk(a.Data, max(1, 4/a.Elem.Size())) {
+		if a.Elem.Size() == 8 {
+			units = append(units, w.constant(a.Elem, part[0]))
+			continue
 		}
-		units = append(units, x)
+		var word uint64
+		for i, bits := range part {
+			word |= a.Elem.Unsigned().Wrap(bits) << (i * a.Elem.Bits())
+		}
+		units = append(units, w.constant(ir.U32, word))
 	}
 	return units
 }

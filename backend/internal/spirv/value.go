@@ -41,12 +41,23 @@ func (w *writer) float(size int) id {
 
 func (w *writer) vector(elem id, n int) id { return w.Type(spv.OpTypeVector, elem, uint32(n)) }
 
-// raw returns the type in which that many bytes move to and from memory.
+// raw returns the type of that many bytes that mean nothing in particular.
 func (w *writer) raw(size int) id {
 	if size > 4 {
 		return w.vector(w.word, size/4)
 	}
 	return w.integer(size)
+}
+
+// carrier returns the type in which that many bytes of elements move to and from memory.
+func (w *writer) carrier(elem ir.Type, size int) id {
+	switch {
+	case elem.Size() < 8:
+		return w.raw(size)
+	case size == 8:
+		return w.typeOf(elem)
+	}
+	return w.vector(w.typeOf(elem), 2)
 }
 
 // typeOf returns the type that holds values of t.
@@ -151,5 +162,10 @@ func (w *writer) toWords(t ir.Type, x id) []id {
 
 // fromWords is the reverse of toWords.
 func (w *writer) fromWords(t ir.Type, words ...id) id {
+	if len(words) == 2 && w.target.Int64 { // lavapipe crashes on the bitcast when it has 16 lanes
+		long := w.integer(8)
+		high := w.Op(spv.OpShiftLeftLogical, long, w.Op(spv.OpUConvert, long, words[1]), w.number(32))
+		return w.bitcast(w.typeOf(t), long, w.Op(spv.OpBitwiseOr, long, high, w.Op(spv.OpUConvert, long, words[0])))
+	}
 	return w.bitcast(w.typeOf(t), w.raw(4*len(words)), w.join(words...))
 }
