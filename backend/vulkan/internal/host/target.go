@@ -64,6 +64,9 @@ func settable(independence uint32, has16, has32, has64 vk.Bool) (f16, f32, f64 b
 
 // matrixShapes lists the products that kernels can express, in the device's order.
 func matrixShapes(d *vk.Description, t *spirv.Target) (shapes []ir.MatrixShape) {
+	if d.Core.DeviceType == vk.PhysicalDeviceTypeCPU && t.SubgroupSize > 8 {
+		return nil // lavapipe offers them at any width, and crashes on them beyond eight lanes
+	}
 	types := map[uint32]ir.Type{vk.ComponentTypeFloat32KHR: ir.F32, vk.ComponentTypeSint32KHR: ir.I32, vk.ComponentTypeUint32KHR: ir.U32}
 	if t.Float16 && t.Storage16 {
 		types[vk.ComponentTypeFloat16KHR] = ir.F16
