@@ -74,7 +74,7 @@ func file(t testing.TB, tool, pattern string) string {
 
 func setenv(t testing.TB, name, value string) {
 	t.Helper()
-	if err := os.Setenv(name, value); err != nil {
+	if err := os.Setenv(name, value); err != nil { //nolint:usetesting // it must outlast the test
 		t.Fatal(err)
 	}
 }
