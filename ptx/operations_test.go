@@ -149,6 +149,7 @@ func threadOperations(k *ptx.Builder, x ptx.Val[float32], yes ptx.Bool, n ptx.In
 	k.EndPrologue()
 	for _, y := range registerAndConstant(k, x) {
 		keep(k, ptx.FastExp2(y), ptx.FastLog2(y), ptx.FastSin(y), ptx.FastCos(y), ptx.FastTanh(y), ptx.FastRecip(y), ptx.FastRsqrt(y))
+		keep(k, ptx.Rsqrt(y)) // which asks whether the device has FeatureIEEE
 		keep(k, ptx.Bitcast[int32](y))
 	}
 	at, grid := k.GlobalIdx(), k.GridDim()
