@@ -45,7 +45,7 @@ type Setup struct {
 // Ratio is the peer's time over ours: above 1, we are faster.
 func (r Row) Ratio() float64 { return r.Peer / r.Ours }
 
-var rowName = regexp.MustCompile(`^[\w./-]+$`)
+var rowName = regexp.MustCompile(`^[\w./^-]+$`)
 
 func (r Row) validate() error {
 	plausible := func(us float64) bool { return 1e-3 <= us && us <= 1e12 }
