@@ -1,6 +1,8 @@
 package tile
 
 import (
+	"slices"
+
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/dtype"
 )
@@ -56,16 +58,18 @@ func storeCooperative[S ptx.Sum, T dtype.Number](k *ptx.Builder, c *cooperativeS
 	const run = 4 // sums in one read
 	size := c.shape.M * c.shape.N
 	staging, mine := ptx.NewShared[S](k, c.subgroups*size), k.SubgroupIdx().MulC(size)
-	for i, sums := range c.blocks {
-		for j, sum := range sums {
-			sum.Store(staging, mine, c.shape.N, false)
-			k.SubgroupBarrier()
-			for n := range k.Stride(k.Lane().MulC(run), k.Int(size), k.SubgroupSize().MulC(run)) {
-				down, right := n.DivC(c.shape.N).AddC(i*c.shape.M), n.RemC(c.shape.N).AddC(j*c.shape.N)
-				storeRun(k, staging.Load(mine.Add(n), run), dst, e, row.Add(down), col.Add(right), finish)
-			}
-			k.SubgroupBarrier()
+	all, across := slices.Concat(c.blocks...), len(c.blocks[0])
+	// A device loop, since drivers take seconds to compile a copy of this for each matrix.
+	for block := range k.Range(k.Int(len(all))) {
+		for i, sum := range all {
+			k.If(block.EqC(i), func() { sum.Store(staging, mine, c.shape.N, false) })
 		}
+		k.SubgroupBarrier()
+		top, left := row.Add(block.DivC(across).MulC(c.shape.M)), col.Add(block.RemC(across).MulC(c.shape.N))
+		for n := range k.Stride(k.Lane().MulC(run), k.Int(size), k.SubgroupSize().MulC(run)) {
+			storeRun(k, staging.Load(mine.Add(n), run), dst, e, top.Add(n.DivC(c.shape.N)), left.Add(n.RemC(c.shape.N)), finish)
+		}
+		k.SubgroupBarrier()
 	}
 }
 

@@ -75,11 +75,12 @@ func hopperBody[T ptx.Factor, C dtype.Float](k *ptx.Builder, v variant, a, b ptx
 		}
 		k.If(k.ThreadIdx().X.EqC(0), func() {
 			for job := range work.jobs() {
+				row, col, first := job.locate()
 				for step := range k.Range(job.steps) {
 					slot, done := pipe.Acquire(as.Bytes() + bs.Bytes())
-					at := job.first.Add(step).MulC(v.TileK)
-					as.At(slot).Load(a, job.row, at, done)
-					bs.At(slot).Multicast(b, at, job.col, done, v.Cluster)
+					at := first.Add(step).MulC(v.TileK)
+					as.At(slot).Load(a, row, at, done)
+					bs.At(slot).Multicast(b, at, col, done, v.Cluster)
 				}
 			}
 			pipe.Drain()
@@ -90,18 +91,22 @@ func hopperBody[T ptx.Factor, C dtype.Float](k *ptx.Builder, v variant, a, b ptx
 		}
 		mine, warp := group.SubC(1), tile.Warp(k).SubC(warpgroupWarps)
 		sums := tile.NewWarpgroupAccumulator[float32](k, warpgroupRows, v.TileN)
-		out := newSink(sums)
+		out, row, col := newSink(sums), ptx.NewVar(k.Int(0)), ptx.NewVar(k.Int(0))
 		for job := range work.jobs() {
 			for step := range k.Range(job.steps) {
 				slot := pipe.Wait()
 				tile.MulAddAsync(sums, as.At(slot).Rows(mine, warpgroupRows), bs.At(slot), step.GtC(0))
 				k.WarpgroupWait(1) // for the step before, while this one runs
-				k.If(step.GtC(0), pipe.Release)
+				k.If(step.GtC(0), pipe.Release).Else(func() {
+					top, left, _ := job.locate()
+					row.Set(top.Add(mine.MulC(warpgroupRows)))
+					col.Set(left)
+				})
 				out.Step()
 			}
 			k.WarpgroupWait(0)
 			pipe.Release()
-			work.settle(job, sums.Vars(), warp, warps, func() { out.Write(job.row.Add(mine.MulC(warpgroupRows)), job.col, finish) })
+			work.settle(job, sums.Vars(), warp, warps, func() { out.Write(row.Get(), col.Get(), finish) })
 		}
 		out.Flush()
 	})

@@ -25,7 +25,7 @@ func representatives() []*ptx.Kernel {
 		half  = dtype.Float16
 		brain = dtype.BFloat16
 	)
-	list := []*ptx.Kernel{alignKernel, scaleKernel[float32, float32](), randomKernel[brain](), compareKernel[brain, float32]()}
+	list := []*ptx.Kernel{alignKernel, clearKernel, scaleKernel[float32, float32](), randomKernel[brain](), compareKernel[brain, float32]()}
 	for _, c := range defaults {
 		if c.Family == Cooperative { // it is compiled for one device's shapes, and has no PTX
 			continue

@@ -21,8 +21,10 @@ type schedule struct {
 
 // job is a run of steps of one tile.
 type job struct {
-	row, col     ptx.Int
-	first, steps ptx.Int
+	steps ptx.Int
+	// locate builds the divisions that find the tile and the first step. They take
+	// as long as a step, so a consumer does them while its first step runs.
+	locate func() (row, col, first ptx.Int)
 
 	helps  ptx.Bool // its sums are a slice for the tile's owner
 	slice  ptx.Int  // the one that it writes, or the first that it adds
@@ -38,11 +40,16 @@ type job struct {
 func (s schedule) jobs() iter.Seq[job] {
 	k := s.k
 	return func(yield func(job) bool) {
+		worker, workers := s.plan.Workers(k)
 		if !s.split {
-			tile.Walk(k, s.plan)(func(row, col ptx.Int) bool { return yield(job{row: row, col: col, first: k.Int(0), steps: s.steps}) })
+			k.Stride(worker, s.plan.Places(), workers)(func(n ptx.Int) bool {
+				return yield(job{steps: s.steps, locate: func() (row, col, first ptx.Int) {
+					row, col = s.plan.Corner(k, n)
+					return row, col, k.Int(0)
+				}})
+			})
 			return
 		}
-		worker, workers := s.plan.Workers(k)
 		full, last := s.plan.Places().Div(workers), s.plan.Places().Rem(workers)
 		helpers, slices := workers.Sub(last), last.Mul(s.slices)
 		isHelper, helped := worker.Lt(helpers), s.slices.Mul(s.sliceSteps)
@@ -56,10 +63,12 @@ func (s schedule) jobs() iter.Seq[job] {
 			}
 			j.slice = pick(k.Int(0), round.Sub(full).Mul(helpers).Add(worker), worker.Sub(helpers))
 			j.end = pick(k.Int(0), k.Int(0), slices)
-			run := j.slice.Div(last) // slices go tile by tile, and then run by run
-			j.first = pick(k.Int(0), run.Mul(s.sliceSteps), helped)
 			j.steps = pick(s.steps, s.sliceSteps, s.steps.Sub(helped))
-			j.row, j.col = s.plan.Corner(k, round.Min(full).Mul(workers).Add(ptx.Select(early, worker, j.slice.Sub(run.Mul(last)))))
+			j.locate = func() (row, col, first ptx.Int) {
+				run := j.slice.Div(last) // slices go tile by tile, and then run by run
+				row, col = s.plan.Corner(k, round.Min(full).Mul(workers).Add(ptx.Select(early, worker, j.slice.Sub(run.Mul(last)))))
+				return row, col, pick(k.Int(0), run.Mul(s.sliceSteps), helped)
+			}
 			return yield(j)
 		})
 	}

@@ -4,7 +4,9 @@ import (
 	"math"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch"
 	"github.com/oxicuda-go/oxicuda/memory"
+	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
 // Split shares out the last round of a persistent kernel, in which there are
@@ -34,7 +36,7 @@ func (p problem) split(d *driver.Device, c Config) (Split, float64) {
 	const (
 		bytesPerCycle = 40   // between L2 and one multiprocessor
 		latency       = 1200 // of one pass over a slice's sums
-		setUp         = 4500 // clearing the flags, which also stops the launch from starting early
+		setUp         = 4500 // the launch that clears the flags
 		worthwhile    = 0.9
 	)
 	r, step, steps := c.rounds(d, p.m, p.n), c.stepCycles(), ceilDiv(p.k, c.TileK)
@@ -71,8 +73,16 @@ func newWorkspace(s *driver.Stream, c Config, slices int) (w workspace, err erro
 	if w.flags, err = memory.Scratch[uint32](s, slices*c.Cluster*c.consumers()*warpgroupWarps); err != nil {
 		return w, err
 	}
-	return w, w.flags.Clear(s)
+	return w, launch.Run(s, clearKernel, launch.For(w.flags.Len()), w.flags)
 }
+
+// clearKernel stands in for Buffer.Clear, around which launches cannot overlap.
+var clearKernel = ptx.Define("gemm_clear", func(k *ptx.Builder, flags ptx.Out[uint32]) {
+	k.EndPrologue()
+	for i := range k.GridStride(flags.Len()) {
+		flags.Set(i, ptx.Const[uint32](k, 0))
+	}
+})
 
 func (w workspace) close() {
 	_, _ = w.sums.Close(), w.flags.Close() // which never fail
