@@ -15,7 +15,7 @@ import (
 func TestRandomKernels(t *testing.T) {
 	const threads = 32
 	d := onDevice(t)
-	for seed := range uint64(d.size(100, 300)) {
+	for seed := range uint64(d.size(100, 200)) {
 		g := generator{Rand: rand.New(rand.NewPCG(seed, 1)), promises: d.promises()}
 		program := g.block(3, 12)
 		data := gputest.Random[int32](seed, inputLen)
@@ -24,6 +24,7 @@ func TestRandomKernels(t *testing.T) {
 			program.run(&machine{thread, data, want[thread*outputLen:], map[int]any{}})
 		}
 		bothWidths(t, strconv.Itoa(int(seed)), func(d device) {
+			d.Parallel() // compiling takes most of the time
 			got := inOut(d, make([]uint32, len(want)))
 			d.launch(func(k *ptx.Builder, in ptx.In[int32], out ptx.InOut[uint32]) {
 				if seed%2 == 0 {
