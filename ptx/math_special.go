@@ -21,9 +21,15 @@ func Erfinv[T dtype.Float](x Val[T]) Val[T] { return evaluate(x, erfinv, erfinv)
 // package math's, it does not return the sign of Γ(x).
 func Lgamma[T dtype.Float](x Val[T]) Val[T] { return evaluate(x, lgamma, lgamma) }
 
+// timesOnePlus returns x + x·p. A device that does not fuse the two may flush the
+// product to zero though x is normal, so there the sum comes first.
+func timesOnePlus[F native](x, p Val[F]) Val[F] {
+	return Select(isIEEE(x.k), FMA(x, p, x), x.Mul(p.AddC(1)))
+}
+
 func erf[F native](x Val[F]) Val[F] {
 	a := x.Abs()
-	near := FMA(x, horner(erfPoly, x.Mul(x)), x)
+	near := timesOnePlus(x, horner(erfPoly, x.Mul(x)))
 	far := literal(x, 1).Sub(expNormal(horner(erfTailPoly, a.MinC(pick[F, F](4, 6)).SubC(1))))
 	return Select(a.GeC(1), Copysign(far, x), near)
 }
@@ -56,7 +62,7 @@ func erfinv[F native](x Val[F]) Val[F] {
 		s := Sqrt(w)
 		edge := either(gap.EqC(0), infinity[F](), notANumber[F]())
 		return Select(gap.GtC(0), s.Add(horner(erfinvTailPoly, s.SubC(3.5))), edge)
-	}, FMA(x, horner(erfinvPoly, w), x))
+	}, timesOnePlus(x, horner(erfinvPoly, w)))
 	return Copysign(out, x)
 }
 

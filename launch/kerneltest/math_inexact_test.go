@@ -26,7 +26,8 @@ func TestMathOnPoorArithmetic(t *testing.T) {
 	}
 }
 
-// degrade rounds FMA twice, scales quotients and roots by bias, and denies FeatureIEEE.
+// degrade rounds FMA twice and flushes its product, scales quotients and roots by
+// bias, and denies FeatureIEEE.
 func degrade(b *ir.Block, bias float32) {
 	instrs, e := b.Instrs, ir.Emitter{Block: b}
 	b.Instrs = nil
@@ -35,7 +36,7 @@ func degrade(b *ir.Block, bias float32) {
 		case in.Op == ir.OpIEEE:
 			in.Op, in.Attr = ir.OpConst, ir.Bits(0)
 		case in.Op == ir.OpFMA:
-			in.Op, in.Args = ir.OpAdd, []*ir.Value{e.Arith(ir.OpMul, in.Args[0], in.Args[1]), in.Args[2]}
+			in.Op, in.Args = ir.OpAdd, []*ir.Value{flushed(&e, e.Arith(ir.OpMul, in.Args[0], in.Args[1])), in.Args[2]}
 		case (in.Op == ir.OpDiv || in.Op == ir.OpSqrt) && in.Results[0].Type == ir.F32:
 			in.Op, in.Args = ir.OpMul, []*ir.Value{e.Arith(in.Op, in.Args...), e.Float32(bias)}
 		}
@@ -44,4 +45,10 @@ func degrade(b *ir.Block, bias float32) {
 		}
 		b.Instrs = append(b.Instrs, in)
 	}
+}
+
+// flushed returns the float32 x, or zero if it is subnormal.
+func flushed(e *ir.Emitter, x *ir.Value) *ir.Value {
+	tiny := e.Op(ir.OpLt, ir.Bool, e.Arith(ir.OpAbs, x), e.Float32(0x1p-126))
+	return e.Select(tiny, e.Float32(0), x)
 }
