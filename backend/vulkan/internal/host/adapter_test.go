@@ -19,7 +19,10 @@ import (
 func TestDiscoveryListsWhatItTried(t *testing.T) {
 	assert.Contains(t, places("linux", ""), "libvulkan.so.1")
 	assert.Contains(t, places("windows", ""), "vulkan-1.dll")
-	assert.Contains(t, places("darwin", ""), "libMoltenVK.dylib")
+	assert.Contains(t, places("darwin", ""), "/usr/local/lib/libMoltenVK.dylib")
+	for _, place := range places("darwin", "") {
+		assert.Regexp(t, "^/", place, "macOS would look in the working directory")
+	}
 
 	missing := filepath.Join(t.TempDir(), "libvulkan.so.1")
 	_, err := discover(places("linux", missing), false)

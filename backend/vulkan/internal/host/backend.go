@@ -50,11 +50,11 @@ func places(goos, override string) []string {
 	case goos == "windows":
 		return []string{"vulkan-1.dll"}
 	case goos == "darwin":
+		// A bare name would be looked for in the working directory too.
 		return []string{
-			"libvulkan.1.dylib",
 			"/usr/local/lib/libvulkan.1.dylib",    // the Vulkan SDK
 			"/opt/homebrew/lib/libvulkan.1.dylib", // Homebrew
-			"libMoltenVK.dylib",                   // a driver that needs no loader
+			"/usr/local/lib/libMoltenVK.dylib",    // a driver that needs no loader
 			"/opt/homebrew/lib/libMoltenVK.dylib",
 		}
 	default:
