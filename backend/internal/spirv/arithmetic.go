@@ -145,12 +145,25 @@ func (w *writer) divide(in *ir.Instr) id {
 		}
 		y = w.Op(spv.OpSelect, w.typeOf(t), bad, w.constant(t, 1), y)
 	}
-	quotient := w.Op(byKind[spv.Op]{unsigned: spv.OpUDiv, signed: spv.OpSDiv}.of(t), w.typeOf(t), x, y)
+	quotient := w.quotient(t, x, y)
 	if in.Op == ir.OpDiv {
 		return quotient
 	}
 	// Vulkan leaves OpSRem undefined for negative operands.
 	return w.compute(ir.OpSub, t, x, w.compute(ir.OpMul, t, quotient, y))
+}
+
+// quotient divides an int64 by way of its magnitude. NVIDIA's compiler gets some
+// signed 64-bit divisions wrong, which is also why a pass removes those by constants.
+func (w *writer) quotient(t ir.Type, x, y id) id {
+	typ := w.typeOf(t)
+	if t != ir.I64 {
+		return w.Op(byKind[spv.Op]{unsigned: spv.OpUDiv, signed: spv.OpSDiv}.of(t), typ, x, y)
+	}
+	sign := func(x id) id { return w.Op(spv.OpShiftRightArithmetic, typ, x, w.number(63)) }
+	negateIf := func(x, sign id) id { return w.compute(ir.OpSub, t, w.compute(ir.OpXor, t, x, sign), sign) }
+	signX, signY := sign(x), sign(y)
+	return negateIf(w.Op(spv.OpUDiv, typ, negateIf(x, signX), negateIf(y, signY)), w.compute(ir.OpXor, t, signX, signY))
 }
 
 // twoWords applies an instruction that gives a low and a high word.

@@ -21,7 +21,14 @@ func Write(k *ir.Kernel, v ir.Variant, t *Target) (*Program, error) {
 		soft = append(soft, ir.F16)
 	}
 	v.Inexact = true
-	lowered, err := pass.Lower(k, v, pass.WidenArithmetic, pass.KeepRoundTrips, pass.MultiplyByInfinity, pass.SoftConversions(soft...))
+	lowered, err := pass.Lower(k, v,
+		pass.WidenArithmetic,
+		pass.DivideByConstants,
+		pass.KeepRoundTrips,
+		pass.HideFloatChoices,
+		pass.MultiplyByInfinity,
+		pass.SoftConversions(soft...),
+	)
 	if err != nil {
 		return nil, err
 	}

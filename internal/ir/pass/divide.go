@@ -8,7 +8,7 @@ import (
 
 // DivideByConstants turns integer division by a constant into a multiplication
 // by its reciprocal, after Granlund and Montgomery. It is for targets whose
-// compilers do not, and follows [WidenArithmetic].
+// compilers do not, or do it wrongly, and follows [WidenArithmetic].
 func DivideByConstants(k *ir.Kernel) {
 	rewrite(k, func(e *ir.Emitter, in *ir.Instr) []*ir.Value {
 		if in.Op != ir.OpDiv && in.Op != ir.OpRem || !in.Args[0].Type.IsInt() {
