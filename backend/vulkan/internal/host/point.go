@@ -48,8 +48,9 @@ const (
 	spin = 200 * time.Microsecond
 	// The driver's sleep cannot be interrupted, so it is taken in naps.
 	longestNap = 5 * time.Millisecond
-	// NVIDIA's driver stays busy for part of each nap, so a wait as long as this naps in Go.
-	longWait = 20 * time.Millisecond
+	// NVIDIA's driver stays busy for part of each nap, so a wait as long as this naps
+	// in Go, but for one turn in so many: only the driver's own wait is sure to notice a lost device.
+	longWait, driverTurn = 20 * time.Millisecond, 16
 	// Each goroutine that naps in the driver takes a thread. Any more nap in Go.
 	maxSleepers = 64
 )
@@ -73,14 +74,14 @@ func (p point) wait(ctx context.Context) error {
 
 // sleep blocks until p is reached or ctx ends, and leaves the processor idle.
 func (p point) sleep(ctx context.Context) error {
-	for start := time.Now(); ; {
+	for start, turn := time.Now(), 0; ; turn++ {
 		if done, err := p.queue.dev.reached(p); done || err != nil {
 			return err
 		}
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if waited := time.Since(start); waited > longWait {
+		if waited := time.Since(start); waited > longWait && turn%driverTurn != 0 {
 			time.Sleep(min(waited/16, longestNap))
 		} else if err := p.nap(longestNap); err != nil {
 			return err
