@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"sync"
+	"sync/atomic"
 
 	"github.com/oxicuda-go/oxicuda/internal/bridge"
 	"github.com/oxicuda-go/oxicuda/internal/hal"
@@ -17,6 +18,7 @@ import (
 type Kernel struct {
 	name  string
 	build func() (*ir.Kernel, error)
+	built atomic.Pointer[ir.Kernel] // what build returned, for launches to read without a call
 }
 
 // Define makes a kernel of body, which is a function with no results. Its first
@@ -27,7 +29,7 @@ type Kernel struct {
 // costs nothing at start-up.
 func Define(name string, body any) *Kernel {
 	defined := ir.Here()
-	return &Kernel{name, sync.OnceValues(func() (*ir.Kernel, error) {
+	return &Kernel{name: name, build: sync.OnceValues(func() (*ir.Kernel, error) {
 		k, err := build(name, reflect.ValueOf(body), defined)
 		if err != nil {
 			return nil, fmt.Errorf("ptx: kernel %q: %w: %w", name, hal.ErrInvalid, err)
@@ -74,7 +76,12 @@ func (k *Kernel) ir() (*ir.Kernel, error) {
 	if k == nil || k.build == nil {
 		return nil, fmt.Errorf("ptx: %w: %w", hal.ErrInvalid, errUndefined)
 	}
-	return k.build()
+	if built := k.built.Load(); built != nil {
+		return built, nil
+	}
+	built, err := k.build()
+	k.built.Store(built)
+	return built, err
 }
 
 func init() {

@@ -80,6 +80,10 @@ func (f Func) Call(args ...Arg) uintptr {
 	return result
 }
 
+// CallWords is Call for the hottest paths, whose callers keep the arguments in
+// heap memory of their own. Whatever they point to is on the heap, and stays alive.
+func (f Func) CallWords(args []uintptr) uintptr { return call(uintptr(f), args) }
+
 // NewCallback returns a C function of one pointer-sized argument that calls f,
 // on any thread. A process can make only about 2,000, and none is ever freed.
 func NewCallback(f func(arg uintptr)) Func {

@@ -2,6 +2,7 @@ package cuapi
 
 import (
 	"bytes"
+	"runtime"
 	"unsafe"
 
 	c "github.com/oxicuda-go/oxicuda/internal/dynlib"
@@ -194,12 +195,19 @@ func (d *Driver) FuncGetParamInfo(f Function, index int) (offset, size uint64, r
 	return offset, size, r
 }
 
+// LaunchArgs is room for the arguments of [Driver.LaunchKernel].
+type LaunchArgs [11]uintptr
+
 // LaunchKernel is cuLaunchKernel. It copies the values that params point to.
-func (d *Driver) LaunchKernel(f Function, grid, block *[3]int, shared int, s Stream, params []unsafe.Pointer) Result {
-	return d.launchKernel.call(c.Int(f),
-		c.Int(grid[0]), c.Int(grid[1]), c.Int(grid[2]),
-		c.Int(block[0]), c.Int(block[1]), c.Int(block[2]),
-		c.Int(shared), c.Int(s), c.Ptr(unsafe.SliceData(params)), c.Int(0))
+// Every driver has it. Room and params are on the heap.
+func (d *Driver) LaunchKernel(room *LaunchArgs, f Function, grid, block *[3]int, shared int, s Stream, params []unsafe.Pointer) Result {
+	room[0] = uintptr(f)
+	room[1], room[2], room[3] = uintptr(grid[0]), uintptr(grid[1]), uintptr(grid[2])
+	room[4], room[5], room[6] = uintptr(block[0]), uintptr(block[1]), uintptr(block[2])
+	room[7], room[8], room[9] = uintptr(shared), uintptr(s), uintptr(unsafe.Pointer(unsafe.SliceData(params)))
+	r := Result(c.Func(d.launchKernel).CallWords(room[:]))
+	runtime.KeepAlive(params)
+	return r
 }
 
 // LaunchKernelEx is cuLaunchKernelEx, from CUDA 11.6.

@@ -49,6 +49,7 @@ type frame struct {
 	pointers []unsafe.Pointer // to each parameter's word or tensor map
 	words    []uint64         // little-endian, so a narrow parameter reads the low bytes
 	tensors  []*tensorMap     // made when a parameter in that place is first a tensor
+	args     cuapi.LaunchArgs
 	config   cuapi.LaunchConfig
 }
 
@@ -82,20 +83,21 @@ func (q *queue) Launch(prog hal.Program, l *hal.Launch) error {
 			return err
 		}
 	}
-	f := &q.frame
-	if err := d.bind(p, f, l.Args); err != nil {
+	if err := d.bind(p, &q.frame, l.Args); err != nil {
 		return err
 	}
-	launch := func() cuapi.Result {
-		if p.overlaps {
-			return d.api.LaunchKernelEx(f.overlapped(l, shared, q.stream), p.function, f.pointers)
-		}
-		return d.api.LaunchKernel(p.function, &l.Grid, &l.Block, shared, q.stream, f.pointers)
-	}
-	if d.directLaunches && launch() == cuapi.Success {
+	if d.directLaunches && q.start(p, l, shared) == cuapi.Success {
 		return nil
 	}
-	return d.do("cuLaunchKernel", launch)
+	return d.do("cuLaunchKernel", func() cuapi.Result { return q.start(p, l, shared) })
+}
+
+func (q *queue) start(p *program, l *hal.Launch, shared int) cuapi.Result {
+	api, f := q.dev.api, &q.frame
+	if p.overlaps {
+		return api.LaunchKernelEx(f.overlapped(l, shared, q.stream), p.function, f.pointers)
+	}
+	return api.LaunchKernel(&f.args, p.function, &l.Grid, &l.Block, shared, q.stream, f.pointers)
 }
 
 // allowShared lets p launch with that much dynamic shared memory. It asks for
