@@ -37,7 +37,7 @@ for name; do
 		scripts/tools.sh vulkan spirv wgpu
 		for lanes in 4 16; do
 			LP_NATIVE_VECTOR_WIDTH=$((32 * lanes)) OXICUDA_TEST_LANES=$lanes validated ./launch/kerneltest ./blas \
-				-run 'Subgroup|Votes|Cooperative|Fetcher|Atomics|SharedMemory|EveryConfig|EveryType|RandomProducts|Splits'
+				-run 'Subgroup|Votes|Fetcher|Atomics|SharedMemory|EveryConfig|EveryType|RandomProducts|Splits'
 		done
 		;;
 	webgpu)

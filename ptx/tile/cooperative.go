@@ -36,6 +36,9 @@ func mulAddCooperative[T ptx.Factor, S ptx.Sum](c *cooperativeSums[S], a, b Shar
 	}
 	start := func(t Shared[T], row, col int) ptx.Int {
 		lines, skip := stored(t.shape, row, col)
+		if skip*sizeOf[T]()%pieceBytes != 0 {
+			t.k.Fail("matrices of %+v do not all start on 16-byte boundaries in a tile of %+v", c.shape, t.shape)
+		}
 		return t.index(t.k.Int(0), t.k.Int(0), lines, skip)
 	}
 	for at := 0; at < a.shape.Cols; at += c.shape.K {

@@ -29,6 +29,10 @@ func TestMistakesNameTheAuthorsLine(t *testing.T) {
 		"MulAdd takes a warp's": func(k *ptx.Builder) {
 			tile.MulAdd(tile.NewWarpgroupAccumulator[float32](k, 64, 16), shared(k, 64, 16), shared(k, 16, 16))
 		},
+		"do not all start on 16-byte boundaries": func(k *ptx.Builder) {
+			padded := tile.NewRing[half](k, 1, tile.Shape{Rows: 16, Cols: 16, ColMajor: true, Padded: true}).At(k.Int(0))
+			tile.MulAdd(tile.NewCooperativeAccumulator[float32](k, 16, 16, ptx.MatrixShape{M: 4, N: 8, K: 8}, 1), padded, padded)
+		},
 		"narrower than its tile's panels": func(k *ptx.Builder) {
 			b := shared(k, 16, 64).Cols(k.Int(1), 32)
 			tile.MulAddAsync(tile.NewWarpgroupAccumulator[float32](k, 64, 32), shared(k, 64, 16), b, ptx.Const(k, true))

@@ -43,6 +43,7 @@ func TestChoose(t *testing.T) {
 		{"TMA without wgmma", rtx5090, cube(bf16, 8192), Ampere, 128, 128},
 		{"cooperative matrices", vulkan, with(cube(f16, 4096), shaped(16, 32)), Cooperative, 128, 128},
 		{"small cooperative matrices", vulkan, with(cube(f16, 4096), shaped(8, 8)), Cooperative, 64, 64},
+		{"cooperative matrices too narrow to load", vulkan, with(cube(f16, 4096), func(p *problem) { p.engine = engine{ptx.MatrixShape{M: 4, N: 8, K: 8}, 16} }), Portable, 128, 128},
 		{"no cooperative matrices of the type", vulkan, cube(bf16, 4096), Portable, 128, 128},
 		{"no tensor cores", t4, cube(f16, 4096), Portable, 128, 128},
 		{"float32 is never TF32", h100, cube(f32, 4096), Portable, 128, 128},

@@ -31,6 +31,9 @@ func (e engine) suits(d *driver.Device, c Config) bool {
 	if e.lanes == 0 || c.warps()*e.lanes > d.MaxThreads {
 		return false
 	}
+	if (e.shape.M|e.shape.N|e.shape.K)%piece != 0 { // some matrices would start inside a 16-byte piece
+		return false
+	}
 	m, n := c.warpTile()
 	if m%e.shape.M != 0 || n%e.shape.N != 0 || c.TileK%e.shape.K != 0 {
 		return false

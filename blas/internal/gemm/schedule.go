@@ -34,9 +34,10 @@ type job struct {
 
 // jobs is a device loop over this block's work.
 //
-// The helpers are the first workers. Blocks start in order and helpers never
-// wait, so an owner cannot hold up the helper that it waits for, even on a GPU
-// that has room for only part of the grid.
+// The helpers are the first workers, and never wait. So an owner cannot hold up
+// the helper that it waits for, even on a GPU that has room for only part of the
+// grid, as long as blocks start in order. CUDA does not promise that, but its
+// GPUs do it, and every look-back scan relies on it.
 func (s schedule) jobs() iter.Seq[job] {
 	k := s.k
 	return func(yield func(job) bool) {

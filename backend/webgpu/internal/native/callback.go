@@ -42,8 +42,9 @@ func callback(readHead func(*dynlib.Params, *reply)) func() dynlib.Func {
 		return dynlib.NewWideCallback(func(p *dynlib.Params) {
 			var r reply
 			readHead(p, &r)
-			data, length := p.Pair()
-			r.message = stringView{dynlib.At[byte](data), length}.String()
+			if data, length := p.Pair(); length != 0 { // an empty message has an address that Go must not hold
+				r.message = stringView{dynlib.At[byte](data), length}.String()
+			}
 			if f, ok := listeners.Load(p.Word()); ok {
 				f.(func(reply))(r)
 			}
