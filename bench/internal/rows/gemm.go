@@ -151,9 +151,17 @@ func fastest(s measure.Stream, candidates []peer.Candidate) (peer.Candidate, err
 	if len(runners) == 0 {
 		return peer.Candidate{}, fmt.Errorf("the peer cannot run this row: %w", errors.Join(refusals...))
 	}
-	times, err := measure.Device(7, ops...)
-	if err != nil {
-		return peer.Candidate{}, err
+	// The clock falls as the GPU warms, which can favour a slower candidate in a
+	// short race. So the best few of that race again, for longer.
+	for _, heat := range []struct{ batches, keep int }{{7, 4}, {31, 1}} {
+		times, err := measure.Device(heat.batches, ops...)
+		if err != nil {
+			return peer.Candidate{}, err
+		}
+		for len(runners) > heat.keep {
+			i := slices.Index(times, slices.Max(times))
+			runners, ops, times = slices.Delete(runners, i, i+1), slices.Delete(ops, i, i+1), slices.Delete(times, i, i+1)
+		}
 	}
-	return runners[slices.Index(times, slices.Min(times))], nil
+	return runners[0], nil
 }
