@@ -4,7 +4,8 @@ import "github.com/oxicuda-go/oxicuda/internal/ir"
 
 // MultiplyByInfinity turns the division of a float by a constant zero into the
 // product that has the same value. It is for compilers that take such a quotient
-// for undefined, as lavapipe's does, and directly follows [WidenArithmetic].
+// for undefined, as lavapipe's does, and goes between [WidenArithmetic]
+// and [SoftConversions].
 func MultiplyByInfinity(k *ir.Kernel) {
 	infinity := map[ir.Type]uint64{ir.F32: f32Inf, ir.F64: 0x7ff << 52}
 	rewrite(k, func(e *ir.Emitter, in *ir.Instr) []*ir.Value {
