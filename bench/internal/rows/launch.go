@@ -15,7 +15,8 @@ var launchFamily = family{
 	rows:   []string{"empty"},
 	parse:  only("empty", launchEmpty),
 	method: "The host's time for one `launch.Run` of an empty kernel, beside a C function that calls `cuLaunchKernel` " +
-		"in a loop, in the same process. Batches of 10,000 launches alternate; the wait after each is not timed.",
+		"in a loop, in the same process. Batches of 10,000 launches alternate; the wait after each is not timed. " +
+		"The difference is about the same on every host, so the ratio is lower where the driver is faster.",
 }
 
 const launchesPerBatch = 10_000
