@@ -14,18 +14,11 @@
 package webgpu
 
 import (
-	"sync"
-
 	"github.com/oxicuda-go/oxicuda/backend/webgpu/internal/device"
 	"github.com/oxicuda-go/oxicuda/internal/hal"
 )
 
-func init() { hal.Register(backend{sync.OnceValues(adapters)}, hal.Generic) }
-
-type backend struct{ adapters func() ([]hal.Adapter, error) }
-
-func (backend) Name() string                       { return "webgpu" }
-func (b backend) Adapters() ([]hal.Adapter, error) { return b.adapters() }
+func init() { hal.Register(hal.Lazy("webgpu", adapters), hal.Generic) }
 
 func adapters() ([]hal.Adapter, error) {
 	found, err := discover()

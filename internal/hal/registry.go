@@ -22,6 +22,20 @@ type Registration struct {
 	Rank Rank
 }
 
+// Lazy returns the back end of that name whose adapters discover finds, once,
+// when they are first asked for.
+func Lazy(name string, discover func() ([]Adapter, error)) Backend {
+	return lazy{name, sync.OnceValues(discover)}
+}
+
+type lazy struct {
+	name     string
+	adapters func() ([]Adapter, error)
+}
+
+func (b lazy) Name() string                 { return b.name }
+func (b lazy) Adapters() ([]Adapter, error) { return b.adapters() }
+
 var registry struct {
 	sync.Mutex
 	all []Registration

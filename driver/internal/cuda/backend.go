@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"sync"
 
 	"github.com/oxicuda-go/oxicuda/driver/internal/cuapi"
 	"github.com/oxicuda-go/oxicuda/internal/dynlib"
@@ -21,18 +20,13 @@ import (
 )
 
 func init() {
-	hal.Register(backend{sync.OnceValues(func() ([]hal.Adapter, error) {
+	hal.Register(hal.Lazy("cuda", func() ([]hal.Adapter, error) {
 		return discover(places(runtime.GOOS, os.Getenv(libraryVariable)))
-	})}, hal.Native)
+	}), hal.Native)
 }
 
 // libraryVariable names the one library to load, in place of a search.
 const libraryVariable = "OXICUDA_LIBCUDA"
-
-type backend struct{ adapters func() ([]hal.Adapter, error) }
-
-func (backend) Name() string                       { return "cuda" }
-func (b backend) Adapters() ([]hal.Adapter, error) { return b.adapters() }
 
 // places lists where the driver may be, in order. The bare libcuda.so is left
 // out: it belongs to the toolkit, and is often the stub.

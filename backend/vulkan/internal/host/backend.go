@@ -13,7 +13,6 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"sync"
 
 	"github.com/oxicuda-go/oxicuda/backend/vulkan/internal/vk"
 	"github.com/oxicuda-go/oxicuda/internal/dynlib"
@@ -27,20 +26,15 @@ const (
 
 // New returns the back end, which loads Vulkan when first asked for its adapters.
 func New() hal.Backend {
-	return backend{sync.OnceValues(func() ([]hal.Adapter, error) {
+	return hal.Lazy("vulkan", func() ([]hal.Adapter, error) {
 		return discover(places(runtime.GOOS, os.Getenv(libraryVariable)), validating())
-	})}
+	})
 }
 
 func validating() bool {
 	value := os.Getenv(validateVariable)
 	return value != "" && value != "0"
 }
-
-type backend struct{ adapters func() ([]hal.Adapter, error) }
-
-func (backend) Name() string                       { return "vulkan" }
-func (b backend) Adapters() ([]hal.Adapter, error) { return b.adapters() }
 
 // places lists where the loader may be, in order.
 func places(goos, override string) []string {
