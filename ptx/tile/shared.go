@@ -100,12 +100,6 @@ func (t Shared[T]) Rows(i ptx.Int, n int) Shared[T] {
 // Cols returns the i-th group of n columns, by the rules of [Shared.Rows].
 func (t Shared[T]) Cols(i ptx.Int, n int) Shared[T] { return t.T().Rows(i, n).T() }
 
-// At reads one element.
-func (t Shared[T]) At(row, col ptx.Int) ptx.Val[T] {
-	line, pos := stored(t.shape, row, col)
-	return t.mem.At(t.index(line, pos, 0, 0))
-}
-
 // Set writes one element.
 func (t Shared[T]) Set(row, col ptx.Int, x ptx.Val[T]) {
 	line, pos := stored(t.shape, row, col)

@@ -149,7 +149,7 @@ func (w *Writer[S, T]) send(n int, row, col ptx.Int, words []ptx.Packed[T]) {
 	k.FenceAsync()
 	k.SubgroupBarrier()
 	w.lead(func() {
-		buffer.Store(w.dst, row.Add(w.c.stripRow(n/w.perStrip())), col.AddC(n%w.perStrip()*w.chunkCols()))
+		buffer.store(w.dst, row.Add(w.c.stripRow(n/w.perStrip())), col.AddC(n%w.perStrip()*w.chunkCols()))
 		k.CommitStores()
 	})
 }
