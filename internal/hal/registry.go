@@ -13,6 +13,7 @@ type Rank int
 const (
 	Native   Rank = iota // the vendor's own compute API
 	Generic              // a graphics API that serves every vendor
+	Untried              // one that has never run on its hardware, and so is a last resort
 	Emulated             // never chosen unless asked for
 )
 
