@@ -1,17 +1,36 @@
 package spirv
 
-import (
-	"cmp"
-	"slices"
+import "github.com/oxicuda-go/oxicuda/internal/ir"
 
-	"github.com/oxicuda-go/oxicuda/backend/internal/spirv/spv"
-	"github.com/oxicuda-go/oxicuda/internal/ir"
-)
+const addressBytes = 8
+
+// source names a number that the host passes to the shader.
+type source struct {
+	part  part
+	index int // of the dimension or the parameter
+}
+
+type part uint8
 
 const (
-	leastPushBytes = 128
-	addressBytes   = 8
+	partSpill part = iota
+	partBase
+	partGrid
+	partAddress
+	partBits // a scalar, or a buffer's length
+
+	// Only the Kernel flavour has the rest.
+	partBlock
+	partShared // the dynamic shared array
+	partSharedBytes
 )
+
+// field is where a number is passed.
+type field struct {
+	source
+	offset, size int // in bytes; the size is 4 or 8
+	spilled      bool
+}
 
 // wanted lists the numbers that k reads, without their places. Those that change
 // from one dispatch of a launch to the next come first, and so are never spilled.
@@ -50,67 +69,14 @@ func wanted(k *ir.Kernel) (fields []field) {
 	return fields
 }
 
-// place lays fields out in at most limit bytes of push constants, and spills the rest.
-// The shader reads them a word at a time, so nothing is padded.
-func (p *Program) place(fields []field, limit int) {
-	total := 0
-	for _, f := range fields {
-		total += f.size
-	}
-	if total > limit {
-		fields = slices.Insert(fields, 0, field{source: source{part: partSpill}, size: addressBytes})
-	}
-	for _, f := range fields {
-		used := &p.PushBytes
-		if f.spilled = *used+f.size > limit; f.spilled {
-			used = &p.SpillBytes
-		}
-		f.offset = *used
-		*used += f.size
-		p.fields = append(p.fields, f)
-	}
-}
-
-// loadArguments reads all the arguments at the start of the function.
-func (w *writer) loadArguments() {
-	w.program.place(wanted(w.kernel), cmp.Or(w.target.PushBytes, leastPushBytes))
-	if w.program.PushBytes == 0 {
-		return
-	}
-	push := w.Variable(spv.StorageClassPushConstant, w.declareBlock(w.word, w.program.PushBytes/4))
-	for _, f := range w.program.fields {
-		var words []id
-		for at := f.offset; at < f.offset+f.size; at += 4 {
-			if f.spilled {
-				address := w.advance(w.args[source{part: partSpill}], w.number(at), 1)
-				words = append(words, w.Op(spv.OpLoad, w.word, w.pointerTo(w.word, address), spv.MemoryAccessAlignedMask, 4))
-			} else {
-				words = append(words, w.Op(spv.OpLoad, w.word, w.element(spv.StorageClassPushConstant, w.word, push, w.number(at/4))))
-			}
-		}
-		w.defineArgument(f.source, words)
-	}
-}
-
-func (w *writer) defineArgument(s source, words []id) {
-	switch s.part {
-	case partBase, partGrid:
-		w.args[s] = words[0]
-	case partSpill, partAddress:
-		w.args[s] = w.bitcast(w.addressType(), w.raw(addressBytes), w.join(words...))
+// defineBits defines a scalar or a buffer's length from the words that it came in.
+func (w *writer) defineBits(s source, words []id) {
+	switch v := w.kernel.Params[s.index].Value; {
+	case v == nil:
+		w.args[s] = w.fromWords(w.kernel.Index, words...)
+	case v.Type == ir.Bool:
+		w.values[v] = w.compute(ir.OpNe, ir.U32, words[0], w.number(0))
 	default:
-		switch v := w.kernel.Params[s.index].Value; {
-		case v == nil:
-			w.args[s] = w.fromWords(w.kernel.Index, words...)
-		case v.Type == ir.Bool:
-			w.values[v] = w.compute(ir.OpNe, ir.U32, words[0], w.number(0))
-		default:
-			w.unpack([]*ir.Value{v}, words)
-		}
+		w.unpack([]*ir.Value{v}, words)
 	}
-}
-
-// argument returns a buffer's address or length.
-func (w *writer) argument(a *ir.Array, p part) id {
-	return w.args[source{p, slices.Index(w.kernel.Params, a.Param)}]
 }

@@ -20,10 +20,10 @@ var atomics = [...]byKind[spv.Op]{
 func (w *writer) atomicType(t ir.Type, onlyAdds bool) id {
 	const extension = "SPV_EXT_shader_atomic_float_add"
 	switch {
-	case onlyAdds && t == ir.F32 && w.target.AtomicAdd32:
+	case onlyAdds && t == ir.F32 && w.atomicAdd32:
 		w.Require(spv.CapabilityAtomicFloat32AddEXT, extension)
 		return w.typeOf(t)
-	case onlyAdds && t == ir.F64 && w.target.AtomicAdd64:
+	case onlyAdds && t == ir.F64 && w.atomicAdd64:
 		w.Require(spv.CapabilityAtomicFloat64AddEXT, extension)
 		return w.typeOf(t)
 	case t.Size() == 8:
@@ -34,22 +34,15 @@ func (w *writer) atomicType(t ir.Type, onlyAdds bool) id {
 
 func (w *writer) atomic(in *ir.Instr) {
 	a, op := in.Arrays[0], ir.AttrOf[ir.Atomic](in)
-	var c cell
-	if a.Space == ir.Global {
-		c.typ = w.atomicType(a.Elem, op == ir.AtomicAdd)
-		c.pointer = w.pointerTo(c.typ, w.address(a, in.Args[0]))
-	} else {
-		c = w.cells(in, a.Elem.Size())[0]
-	}
-	typ := w.typeOf(a.Elem)
+	c, typ := w.flavour.atomicCell(in), w.typeOf(a.Elem)
 	operand := func(i int) id { return w.bitcast(c.typ, typ, w.value(in.Args[i])) }
 	var old id
 	switch {
 	case op == ir.AtomicStore:
-		w.Do(spv.OpAtomicStore, c.pointer, w.scope(a), w.semantics(spv.MemorySemanticsReleaseMask), operand(1))
+		w.Do(spv.OpAtomicStore, c.pointer, w.scope(a), w.flavour.semantics(spv.MemorySemanticsReleaseMask), operand(1))
 		return
 	case op == ir.AtomicLoad:
-		old = w.Op(spv.OpAtomicLoad, c.typ, c.pointer, w.scope(a), w.semantics(spv.MemorySemanticsAcquireMask))
+		old = w.Op(spv.OpAtomicLoad, c.typ, c.pointer, w.scope(a), w.flavour.semantics(spv.MemorySemanticsAcquireMask))
 	case op == ir.RelaxedStore:
 		w.Do(spv.OpAtomicStore, c.pointer, w.scope(a), w.number(spv.MemorySemanticsMaskNone), operand(1))
 		return

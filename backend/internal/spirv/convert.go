@@ -36,10 +36,10 @@ func (w *writer) convert(to, from ir.Type, x id) id {
 		x = w.lowest(w.float(2), 2, x)
 	case to == ir.F16:
 		half := w.float(2)
-		narrowed := w.exact(to, w.Op(spv.OpFConvert, half, x))
-		return w.Op(spv.OpBitcast, w.word, w.Op(spv.OpCompositeConstruct, w.vector(half, 2), narrowed, w.Constant(spv.OpConstantNull, half)))
+		narrowed := w.flavour.exact(to, w.Op(spv.OpFConvert, half, x))
+		return w.Op(spv.OpBitcast, w.word, w.flavour.construct(w.vector(half, 2), narrowed, w.Constant(spv.OpConstantNull, half)))
 	}
-	return w.exact(to, w.Op(spv.OpFConvert, w.typeOf(to), x))
+	return w.flavour.exact(to, w.Op(spv.OpFConvert, w.typeOf(to), x))
 }
 
 // lowest returns the low bits of a word as a narrower type of that many bytes.
@@ -50,7 +50,7 @@ func (w *writer) lowest(typ id, size int, word id) id {
 // resize extends an integer by its own sign, or truncates it.
 func (w *writer) resize(to, from ir.Type, x id) id {
 	if from.IsSigned() && from.Size() < min(4, to.Size()) {
-		x = w.Op(spv.OpBitFieldSExtract, w.word, x, w.number(0), w.number(from.Bits()))
+		x = w.flavour.bitField(x, 0, from.Bits(), true)
 	}
 	if typ := w.typeOf(to); typ != w.typeOf(from) {
 		x = w.Op(byKind[spv.Op]{unsigned: spv.OpUConvert, signed: spv.OpSConvert}.of(from), typ, x)

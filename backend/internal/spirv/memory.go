@@ -1,6 +1,9 @@
 package spirv
 
 import (
+	"math/bits"
+	"slices"
+
 	"github.com/oxicuda-go/oxicuda/backend/internal/spirv/spv"
 	"github.com/oxicuda-go/oxicuda/internal/ir"
 )
@@ -11,7 +14,7 @@ func (w *writer) memory(in *ir.Instr) bool {
 		w.values[in.Results[0]] = w.length(ir.AttrOf[ir.Length](in).Array)
 	case ir.OpLoad, ir.OpStore:
 		a, values := in.Arrays[0], in.Elements()
-		cells := w.cells(in, len(values)*a.Elem.Size())
+		cells := w.flavour.cells(in, len(values)*a.Elem.Size())
 		each := len(values) / len(cells)
 		for i, c := range cells {
 			if part := values[i*each:][:each]; in.Op == ir.OpLoad {
@@ -23,7 +26,7 @@ func (w *writer) memory(in *ir.Instr) bool {
 	case ir.OpAtomic:
 		w.atomic(in)
 	case ir.OpFence:
-		w.Do(spv.OpMemoryBarrier, w.number(spv.ScopeDevice), w.semantics(spv.MemorySemanticsAcquireReleaseMask))
+		w.Do(spv.OpMemoryBarrier, w.number(spv.ScopeDevice), w.flavour.semantics(spv.MemorySemanticsAcquireReleaseMask))
 	default:
 		return false
 	}
@@ -49,7 +52,7 @@ func (w *writer) load(a *ir.Array, c cell, values []*ir.Value) {
 	if c.shift != 0 && concurrent(a) && (a.Param == nil || a.Param.Access&ir.Write != 0) {
 		x = w.relaxed(spv.OpAtomicLoad, a, c) // others may be writing the rest of the word
 	} else {
-		x = w.Op(spv.OpLoad, c.typ, append([]id{c.pointer}, w.accessOperands(a, c.size)...)...)
+		x = w.Op(spv.OpLoad, c.typ, append([]id{c.pointer}, w.flavour.accessOperands(a, c.size)...)...)
 	}
 	switch typ := w.typeOf(a.Elem); {
 	case c.shift != 0:
@@ -82,48 +85,35 @@ func (w *writer) store(a *ir.Array, c cell, values []*ir.Value) {
 	case c.size == a.Elem.Size():
 		x = w.bitcast(c.typ, w.typeOf(a.Elem), w.value(values[0]))
 	case a.Elem.Size() == 8:
-		x = w.Op(spv.OpCompositeConstruct, c.typ, w.operands(values)...)
+		x = w.flavour.construct(c.typ, w.operands(values)...)
 	default:
 		x = w.join(w.pack(values)...)
 	}
-	w.Do(spv.OpStore, append([]id{c.pointer, x}, w.accessOperands(a, c.size)...)...)
+	w.Do(spv.OpStore, append([]id{c.pointer, x}, w.flavour.accessOperands(a, c.size)...)...)
 }
 
-// accessOperands returns the memory operands of a plain access of that many bytes.
-//
-// Barriers and fences order only the accesses that say so. Under the Vulkan memory
-// model those are the non-private ones, and the barrier itself makes them available
-// and visible. Without it, they are the coherent ones, which pointerTo sees to.
-func (w *writer) accessOperands(a *ir.Array, size int) []uint32 {
-	var mask uint32
-	if w.target.MemoryModel && concurrent(a) {
-		mask = spv.MemoryAccessNonPrivatePointerMask
-	}
-	if a.Space != ir.Global {
-		return []uint32{mask}
-	}
-	return []uint32{mask | spv.MemoryAccessAlignedMask, uint32(size)}
+// cell is what one instruction reads or writes.
+type cell struct {
+	pointer, typ id
+	size         int // in bytes
+	// shift, unless it is zero, is the id of the place in this word, in bits,
+	// of an access that is narrower than the target can make.
+	shift id
 }
 
-// ordersAccesses reports whether a thread of k may rely on another's plain writes.
-func ordersAccesses(k *ir.Kernel) bool {
-	for in := range k.Body.All() {
-		if in.Op == ir.OpBarrier || in.Op == ir.OpSubgroupBarrier || in.Op == ir.OpFence ||
-			in.Attr == ir.AtomicLoad || in.Attr == ir.AtomicStore {
-			return true
-		}
+func log2(n int) int { return bits.TrailingZeros(uint(n)) }
+
+// splitIndex parts an index that is a multiple of n into two that are: a value,
+// nil for zero, and a constant that the hardware can add for nothing.
+func splitIndex(index *ir.Value, n int) (base *ir.Value, offset int) {
+	base, c := index.SplitOffset()
+	if c <= -1<<27 || c >= 1<<27 || int(c)%n != 0 {
+		return index, 0
 	}
-	return false
+	return base, int(c)
 }
 
-// semantics returns the operand that orders accesses to buffers and to shared arrays.
-func (w *writer) semantics(order int) id {
-	mask := order | spv.MemorySemanticsUniformMemoryMask | spv.MemorySemanticsWorkgroupMemoryMask
-	if w.target.MemoryModel && order != spv.MemorySemanticsAcquireMask {
-		mask |= spv.MemorySemanticsMakeAvailableMask
-	}
-	if w.target.MemoryModel && order != spv.MemorySemanticsReleaseMask {
-		mask |= spv.MemorySemanticsMakeVisibleMask
-	}
-	return w.number(mask)
+// argument returns a buffer's address or length.
+func (w *writer) argument(a *ir.Array, p part) id {
+	return w.args[source{p, slices.Index(w.kernel.Params, a.Param)}]
 }

@@ -1,6 +1,10 @@
-// Package spirv writes kernels as SPIR-V 1.5 compute shaders, for Vulkan 1.2 and later.
+// Package spirv writes kernels as SPIR-V, in either flavour.
 //
-// A module binds no descriptors. Buffers are device addresses, which travel with
+// [WriteKernel] makes SPIR-V 1.2 of the Kernel flavour, for Level Zero. Buffers
+// and scalars are the entry point's parameters, which [Kernel.Args] lists.
+//
+// [Write] makes SPIR-V 1.5 compute shaders, for Vulkan 1.2 and later.
+// A shader binds no descriptors. Buffers are device addresses, which travel with
 // the other arguments in push constants; [Program.PutArgs] lays those out. What a
 // launch decides and a pipeline must know is in [Program.Constants].
 package spirv
@@ -11,7 +15,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/internal/hal"
 )
 
-// Entry is the name of every module's entry point.
+// Entry is the name of every shader's entry point.
 const Entry = "main"
 
 // Granule is what a host rounds its allocations up to, in bytes. A shader may
@@ -112,27 +116,4 @@ func (d *Dispatch) bits(s source) uint64 {
 	default:
 		return d.Launch.Args[s.index].Bits
 	}
-}
-
-// source names a number that the host passes to the shader.
-type source struct {
-	part  part
-	index int // of the dimension or the parameter
-}
-
-type part uint8
-
-const (
-	partSpill part = iota
-	partBase
-	partGrid
-	partAddress
-	partBits // a scalar, or a buffer's length
-)
-
-// field is where a number is passed.
-type field struct {
-	source
-	offset, size int // in bytes; the size is 4 or 8
-	spilled      bool
 }

@@ -52,18 +52,12 @@ type FloatControls struct {
 // Features returns all that kernels may use on the target. It never includes
 // ir.FeatIEEE: Vulkan lets division and square roots be off by a few units.
 func (t *Target) Features() ir.Feature {
-	all := ir.FeatOrdering
-	for feature, has := range map[ir.Feature]bool{
+	return ir.FeatOrdering | those(map[ir.Feature]bool{
 		ir.FeatFloat64:     t.Float64,
 		ir.FeatInt64:       t.Int64,
 		ir.FeatAtomics64:   t.Int64 && t.Atomics64,
 		ir.FeatSubgroups:   t.SubgroupSize > 0,
 		ir.FeatCooperative: t.SubgroupSize > 0 && t.MemoryModel && len(t.Matrices) > 0,
 		ir.FeatNonFinite:   t.Controls32.Specials && (t.Controls64.Specials || !t.Float64),
-	} {
-		if has {
-			all |= feature
-		}
-	}
-	return all
+	})
 }

@@ -5,25 +5,24 @@ import (
 	"github.com/oxicuda-go/oxicuda/internal/ir"
 )
 
-// declareWorkgroup sets the workgroup's size. Vulkan promises whole subgroups
+// workgroup returns the size that a block runs as. Whole subgroups are promised
 // only along x, so a kernel that uses them has all its threads in one row.
-func (w *writer) declareWorkgroup() {
-	if block := w.kernel.Block; block[0] > 0 {
-		w.blockDim = [3]id{w.number(block[0]), w.number(block[1]), w.number(block[2])}
-		if w.program.Subgroups {
-			block = [3]int{block[0] * block[1] * block[2], 1, 1}
-		}
-		w.Mode(spv.ExecutionModeLocalSize, uint32(block[0]), uint32(block[1]), uint32(block[2]))
-		return
+func workgroup(block [3]int, subgroups bool) [3]int {
+	if subgroups {
+		return [3]int{block[0] * block[1] * block[2], 1, 1}
 	}
-	for dim := range w.blockDim {
-		w.blockDim[dim] = w.specialized(constBlock + dim)
+	return block
+}
+
+func (w *writer) usesSubgroups() bool { return w.kernel.Needs.Has(ir.FeatSubgroups) }
+
+// fixWorkgroup declares the block size that the kernel must be launched with.
+func (w *writer) fixWorkgroup() {
+	for dim, n := range w.kernel.Block {
+		w.blockDim[dim] = w.number(n)
 	}
-	size := w.blockDim
-	if w.program.Subgroups {
-		size = [3]id{w.specialized(constThreads), w.number(1), w.number(1)}
-	}
-	w.Decorate(w.Distinct(spv.OpSpecConstantComposite, w.vector(w.word, 3), size[:]...), spv.DecorationBuiltIn, spv.BuiltInWorkgroupSize)
+	size := workgroup(w.kernel.Block, w.usesSubgroups())
+	w.Mode(spv.ExecutionModeLocalSize, uint32(size[0]), uint32(size[1]), uint32(size[2]))
 }
 
 // threads writes what threads know of their place, and how they meet.
@@ -34,11 +33,9 @@ func (w *writer) threads(in *ir.Instr) bool {
 	case ir.OpBarrier:
 		w.barrier(w.number(spv.ScopeWorkgroup))
 	case ir.OpSubgroupBarrier:
-		w.barrier(w.subgroup(spv.CapabilityGroupNonUniform))
-	case ir.OpAny:
-		w.vote(spv.OpGroupNonUniformAny, in)
-	case ir.OpAll:
-		w.vote(spv.OpGroupNonUniformAll, in)
+		w.barrier(w.flavour.subgroupScope())
+	case ir.OpAny, ir.OpAll:
+		w.values[in.Results[0]] = w.flavour.vote(in.Op == ir.OpAll, in.Args[0])
 	case ir.OpShuffle:
 		w.values[in.Results[0]] = w.shuffle(ir.AttrOf[ir.Shuffle](in), in.Args[0].Type, w.value(in.Args[0]), w.value(in.Args[1]))
 	case ir.OpSubgroupReduce:
@@ -61,40 +58,26 @@ func (w *writer) builtin(which uint32, typ id) id {
 }
 
 func (w *writer) coordinate(b ir.Builtin) id {
-	component := func(which uint32) id {
-		return w.Op(spv.OpCompositeExtract, w.word, w.builtin(which, w.vector(w.word, 3)), uint32(b.Dim))
-	}
-	switch b.Kind {
-	case ir.ThreadIdx:
-		if w.program.Subgroups {
-			return w.threadFromLane(b.Dim)
-		}
-		return component(spv.BuiltInLocalInvocationId)
-	case ir.BlockIdx:
-		return w.compute(ir.OpAdd, ir.U32, component(spv.BuiltInWorkgroupId), w.args[source{partBase, b.Dim}])
-	case ir.BlockDim:
+	switch {
+	case b.Kind == ir.ThreadIdx && w.usesSubgroups():
+		return w.threadFromLane(b.Dim)
+	case b.Kind == ir.BlockDim:
 		return w.blockDim[b.Dim]
-	case ir.GridDim:
-		return w.args[source{partGrid, b.Dim}]
-	case ir.Lane:
-		return w.subgroupBuiltin(spv.BuiltInSubgroupLocalInvocationId)
-	case ir.SubgroupIdx:
-		return w.subgroupBuiltin(spv.BuiltInSubgroupId)
-	default:
-		return w.number(w.target.SubgroupSize)
+	case b.Kind == ir.Lane:
+		return w.flavour.subgroupBuiltin(spv.BuiltInSubgroupLocalInvocationId)
+	case b.Kind == ir.SubgroupIdx:
+		return w.flavour.subgroupBuiltin(spv.BuiltInSubgroupId)
+	case b.Kind == ir.SubgroupSize:
+		return w.number(w.subgroupSize)
 	}
+	return w.flavour.place(b)
 }
 
-func (w *writer) subgroupBuiltin(which uint32) id {
-	w.Require(spv.CapabilityGroupNonUniform)
-	return w.builtin(which, w.word)
-}
-
-// threadFromLane numbers threads by their subgroup and lane, since Vulkan does
-// not say which invocations share a subgroup.
+// threadFromLane numbers threads by their subgroup and lane, since neither API
+// says which invocations share a subgroup.
 func (w *writer) threadFromLane(dim int) id {
-	first := w.imm(spv.OpShiftLeftLogical, w.subgroupBuiltin(spv.BuiltInSubgroupId), log2(w.target.SubgroupSize))
-	i := w.compute(ir.OpAdd, ir.U32, first, w.subgroupBuiltin(spv.BuiltInSubgroupLocalInvocationId))
+	first := w.imm(spv.OpShiftLeftLogical, w.flavour.subgroupBuiltin(spv.BuiltInSubgroupId), log2(w.subgroupSize))
+	i := w.compute(ir.OpAdd, ir.U32, first, w.flavour.subgroupBuiltin(spv.BuiltInSubgroupLocalInvocationId))
 	for _, size := range w.blockDim[:dim] {
 		i = w.Op(spv.OpUDiv, w.word, i, size)
 	}
@@ -102,24 +85,11 @@ func (w *writer) threadFromLane(dim int) id {
 }
 
 func (w *writer) barrier(scope id) {
-	w.Do(spv.OpControlBarrier, scope, scope, w.semantics(spv.MemorySemanticsAcquireReleaseMask))
-}
-
-// subgroup returns the scope of an operation that needs the given capability.
-func (w *writer) subgroup(capability uint32) id {
-	w.Require(capability)
-	return w.number(spv.ScopeSubgroup)
-}
-
-func (w *writer) vote(op spv.Op, in *ir.Instr) {
-	w.values[in.Results[0]] = w.Op(op, w.boolean, w.subgroup(spv.CapabilityGroupNonUniformVote), w.value(in.Args[0]))
+	w.Do(spv.OpControlBarrier, scope, scope, w.flavour.semantics(spv.MemorySemanticsAcquireReleaseMask))
 }
 
 func (w *writer) shuffle(kind ir.Shuffle, t ir.Type, x, n id) id {
-	op := spv.OpGroupNonUniformShuffle
 	switch kind {
-	case ir.ShuffleXor:
-		op = spv.OpGroupNonUniformShuffleXor
 	case ir.ShuffleUp:
 		n = w.neighbour(ir.OpSub, n)
 	case ir.ShuffleDown:
@@ -128,30 +98,26 @@ func (w *writer) shuffle(kind ir.Shuffle, t ir.Type, x, n id) id {
 	}
 	words := w.toWords(t, x) // to move 64-bit integers whole is a feature of its own
 	for i, word := range words {
-		words[i] = w.Op(op, w.word, w.subgroup(spv.CapabilityGroupNonUniformShuffle), word, n)
+		words[i] = w.flavour.exchange(kind == ir.ShuffleXor, word, n)
 	}
 	return w.fromWords(t, words...)
 }
 
 // neighbour returns the lane at a distance from this one, or this one if there is none.
 func (w *writer) neighbour(direction ir.Op, distance id) id {
-	own := w.subgroupBuiltin(spv.BuiltInSubgroupLocalInvocationId)
+	own := w.flavour.subgroupBuiltin(spv.BuiltInSubgroupLocalInvocationId)
 	other := w.compute(direction, ir.U32, own, distance)
-	return w.Op(spv.OpSelect, w.word, w.compute(ir.OpLt, ir.U32, other, w.number(w.target.SubgroupSize)), other, own)
-}
-
-var reductions = map[ir.Op]byKind[spv.Op]{
-	ir.OpAdd: {unsigned: spv.OpGroupNonUniformIAdd, signed: spv.OpGroupNonUniformIAdd},
-	ir.OpMin: {unsigned: spv.OpGroupNonUniformUMin, signed: spv.OpGroupNonUniformSMin},
-	ir.OpMax: {unsigned: spv.OpGroupNonUniformUMax, signed: spv.OpGroupNonUniformSMax},
+	return w.Op(spv.OpSelect, w.word, w.compute(ir.OpLt, ir.U32, other, w.number(w.subgroupSize)), other, own)
 }
 
 // reduce folds floats with a butterfly of shuffles, which fixes the order.
 func (w *writer) reduce(op ir.Op, t ir.Type, x id) id {
-	if native := reductions[op].of(t); native != 0 && t.Size() == 4 && w.target.SubgroupArithmetic {
-		return w.Op(native, w.word, w.subgroup(spv.CapabilityGroupNonUniformArithmetic), spv.GroupOperationReduce, x)
+	if t.IsInt() && t.Size() == 4 {
+		if result, ok := w.flavour.fold(op, t, x); ok {
+			return result
+		}
 	}
-	for distance := w.target.SubgroupSize / 2; distance > 0; distance /= 2 {
+	for distance := w.subgroupSize / 2; distance > 0; distance /= 2 {
 		x = w.compute(op, t, x, w.shuffle(ir.ShuffleXor, t, x, w.number(distance)))
 	}
 	return x

@@ -16,19 +16,6 @@ func (w *writer) integer(size int) id {
 	return w.Type(spv.OpTypeInt, uint32(8*size), 0)
 }
 
-// requireNarrow allows every use of integers of one or two bytes, and reports whether the target could.
-func (w *writer) requireNarrow(size int) bool {
-	switch {
-	case size == 1 && w.target.Int8:
-		w.Require(spv.CapabilityInt8)
-	case size == 2 && w.target.Int16:
-		w.Require(spv.CapabilityInt16)
-	default:
-		return false
-	}
-	return true
-}
-
 func (w *writer) float(size int) id {
 	switch size {
 	case 2:
@@ -101,7 +88,7 @@ func (w *writer) value(v *ir.Value) id {
 		return w.constant(v.Type, bits)
 	}
 	if l, ok := w.lanes[v]; ok {
-		return w.Op(spv.OpBitFieldUExtract, w.word, l.word, w.number(l.index*v.Type.Bits()), w.number(v.Type.Bits()))
+		return w.flavour.bitField(l.word, l.index*v.Type.Bits(), v.Type.Bits(), false)
 	}
 	return w.values[v]
 }
@@ -122,11 +109,6 @@ func (w *writer) imm(op spv.Op, x id, n int) id {
 	return w.Op(op, w.word, x, w.number(n))
 }
 
-// std applies one of the GLSL.std.450 instructions.
-func (w *writer) std(instruction uint32, typ id, operands ...id) id {
-	return w.Op(spv.OpExtInst, typ, append([]id{w.Import("GLSL.std.450"), instruction}, operands...)...)
-}
-
 func (w *writer) bitcast(to, from, x id) id {
 	if to == from {
 		return x
@@ -139,7 +121,7 @@ func (w *writer) join(words ...id) id {
 	if len(words) == 1 {
 		return words[0]
 	}
-	return w.Op(spv.OpCompositeConstruct, w.vector(w.word, len(words)), words...)
+	return w.flavour.construct(w.vector(w.word, len(words)), words...)
 }
 
 // split is the reverse of join.
@@ -162,7 +144,7 @@ func (w *writer) toWords(t ir.Type, x id) []id {
 
 // fromWords is the reverse of toWords.
 func (w *writer) fromWords(t ir.Type, words ...id) id {
-	if len(words) == 2 && w.target.Int64 { // lavapipe crashes on the bitcast when it has 16 lanes
+	if len(words) == 2 && w.joinsByShifting {
 		long := w.integer(8)
 		high := w.Op(spv.OpShiftLeftLogical, long, w.Op(spv.OpUConvert, long, words[1]), w.number(32))
 		return w.bitcast(w.typeOf(t), long, w.Op(spv.OpBitwiseOr, long, high, w.Op(spv.OpUConvert, long, words[0])))

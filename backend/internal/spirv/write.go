@@ -7,58 +7,57 @@ import (
 	"github.com/oxicuda-go/oxicuda/backend/internal/spirv/spv"
 	"github.com/oxicuda-go/oxicuda/internal/hal"
 	"github.com/oxicuda-go/oxicuda/internal/ir"
-	"github.com/oxicuda-go/oxicuda/internal/ir/pass"
 )
 
-// Write lowers a variant of an analysed kernel for the target, and encodes it.
-// If the target lacks something, the error names it and matches hal.ErrUnsupported.
-func Write(k *ir.Kernel, v ir.Variant, t *Target) (*Program, error) {
-	if err := t.admit(k, v); err != nil {
-		return nil, err
-	}
-	soft := []ir.Type{ir.E4M3, ir.E5M2, ir.BF16}
-	if !t.convertsHalves() {
-		soft = append(soft, ir.F16)
-	}
-	v.Inexact = true
-	passes := []pass.Pass{
-		pass.WidenArithmetic,
-		pass.DivideByConstants,
-		pass.KeepRoundTrips,
-		pass.HideFloatChoices,
-		pass.MultiplyByInfinity,
-		pass.SoftConversions(soft...),
-	}
-	if t.Software {
-		passes = append(passes, pass.RoundByFloors)
-	}
-	lowered, err := pass.Lower(k, v, passes...)
-	if err != nil {
-		return nil, err
-	}
-	return newWriter(lowered, t).module()
+// flavour writes what the Shader and the Kernel flavour say in different ways.
+type flavour interface {
+	// library applies an operation that is no core instruction to operands of type t.
+	library(op ir.Op, t ir.Type, x ...id) id
+	// exact stops the driver from fusing or reordering the operation that made x, if t is a float.
+	exact(t ir.Type, x id) id
+	// shiftCount turns a word into the count of a shift of t.
+	shiftCount(t ir.Type, count id) id
+	// bitField extracts part of a word, and extends it.
+	bitField(word id, offset, bits int, signed bool) id
+	// construct makes a vector of its components.
+	construct(typ id, parts ...id) id
+
+	// cells returns what holds the given number of bytes from in's index on, in order.
+	cells(in *ir.Instr, bytes int) []cell
+	// atomicCell returns what an atomic operation works on.
+	atomicCell(in *ir.Instr) cell
+	// accessOperands returns the memory operands of a plain access of that many bytes.
+	accessOperands(a *ir.Array, size int) []uint32
+	// semantics returns the operand that orders accesses to buffers and to shared arrays.
+	semantics(order int) id
+
+	// place returns a ThreadIdx, a BlockIdx or a GridDim, as a word.
+	place(b ir.Builtin) id
+	subgroupBuiltin(which uint32) id
+	subgroupScope() id
+	vote(all bool, cond *ir.Value) id
+	// exchange returns the word of lane n, or of this lane xor n.
+	exchange(xor bool, word, n id) id
+	// fold reduces 32-bit integers over a subgroup, if one instruction can.
+	fold(op ir.Op, t ir.Type, x id) (id, bool)
+	// cooperative writes an instruction on matrices, and reports whether it knew it.
+	cooperative(in *ir.Instr) bool
 }
 
-// convertsHalves reports whether the device's conversions of F16 are the IR's.
-func (t *Target) convertsHalves() bool {
-	return t.Float16 && t.Controls16 == FloatControls{Specials: true, Subnormals: true, NearestEven: true}
+// traits is what the code that the flavours share must know of a target.
+type traits struct {
+	subgroupSize             int
+	atomicAdd32, atomicAdd64 bool // floats have an atomic sum
+	// joinsByShifting avoids a bitcast of two words, which crashes lavapipe when it has 16 lanes.
+	joinsByShifting bool
 }
 
-// admit returns an error unless the target has all that a variant of k needs.
-func (t *Target) admit(k *ir.Kernel, v ir.Variant) error {
-	needs := k.Needs
-	if v.Wide {
-		needs |= ir.FeatInt64
+// softFloats lists the types that are converted with integer arithmetic.
+func softFloats(convertsHalves bool) []ir.Type {
+	if convertsHalves {
+		return []ir.Type{ir.E4M3, ir.E5M2, ir.BF16}
 	}
-	for in := range k.Body.All() {
-		if in.Op == ir.OpAtomic && in.Arrays[0].Elem == ir.Index && (v.Wide || k.Wide) {
-			needs |= ir.FeatAtomics64
-		}
-	}
-	if missing := needs &^ t.Features(); missing != 0 {
-		return fmt.Errorf("%w: it lacks %v", hal.ErrUnsupported, missing)
-	}
-	return t.admitMatrices(k)
+	return []ir.Type{ir.E4M3, ir.E5M2, ir.BF16, ir.F16}
 }
 
 // writer holds the state of one module.
@@ -69,77 +68,32 @@ func (t *Target) admit(k *ir.Kernel, v ir.Variant) error {
 type writer struct {
 	spv.Module
 	kernel  *ir.Kernel
-	target  *Target
-	program *Program
+	flavour flavour
+	traits
 
 	word, boolean id // types
 
 	values   map[*ir.Value]id
 	lanes    map[*ir.Value]lane // values that have not left the word that they came in
 	vars     map[*ir.Var]id
-	arrays   map[*ir.Array]storage
 	args     map[source]id
 	builtins map[uint32]id
-	blocks   map[id]id // the struct around each type that is reached by address
 
 	blockDim  [3]id
 	sharedLen id
-	coherent  bool // see accessOperands
 	exit      id   // the label after the innermost loop
 	ended     bool // the current block has its terminator
 }
 
 type id = spv.ID
 
-func newWriter(k *ir.Kernel, t *Target) *writer {
+func newWriter(k *ir.Kernel, f flavour, t traits) *writer {
 	w := &writer{
-		kernel: k, target: t, program: &Program{Subgroups: k.Needs.Has(ir.FeatSubgroups), block: k.Block},
-		values: map[*ir.Value]id{}, lanes: map[*ir.Value]lane{}, vars: map[*ir.Var]id{},
-		arrays: map[*ir.Array]storage{}, args: map[source]id{}, builtins: map[uint32]id{}, blocks: map[id]id{},
+		kernel: k, flavour: f, traits: t,
+		values: map[*ir.Value]id{}, lanes: map[*ir.Value]lane{}, vars: map[*ir.Var]id{}, args: map[source]id{}, builtins: map[uint32]id{},
 	}
 	w.word, w.boolean = w.integer(4), w.Type(spv.OpTypeBool)
 	return w
-}
-
-func (w *writer) module() (*Program, error) {
-	header := spv.Header{
-		Minor: 5, Entry: Entry, Execution: spv.ExecutionModelGLCompute,
-		Addressing: spv.AddressingModelPhysicalStorageBuffer64, Memory: spv.MemoryModelGLSL450,
-	}
-	w.Require(spv.CapabilityShader)
-	w.Require(spv.CapabilityPhysicalStorageBufferAddresses)
-	if w.target.MemoryModel {
-		header.Memory = spv.MemoryModelVulkan
-		w.Require(spv.CapabilityVulkanMemoryModel)
-		w.Require(spv.CapabilityVulkanMemoryModelDeviceScope)
-	} else {
-		w.coherent = ordersAccesses(w.kernel)
-	}
-	w.Name(w.Entry(), w.kernel.Name)
-	w.declareFloatControls()
-	w.declareWorkgroup()
-	w.declareArrays()
-	w.loadArguments()
-	if err := w.block(w.kernel.Body); err != nil {
-		return nil, err
-	}
-	w.end(spv.OpReturn)
-	w.program.Code = w.Encode(header)
-	return w.program, nil
-}
-
-func (w *writer) declareFloatControls() {
-	for i, c := range []FloatControls{w.target.Controls16, w.target.Controls32, w.target.Controls64} {
-		demand := func(allowed bool, capability, mode uint32) {
-			if allowed {
-				w.Require(capability)
-				w.Mode(mode, 16<<i)
-			}
-		}
-		demand(c.Specials, spv.CapabilitySignedZeroInfNanPreserve, spv.ExecutionModeSignedZeroInfNanPreserve)
-		demand(c.Subnormals, spv.CapabilityDenormPreserve, spv.ExecutionModeDenormPreserve)
-		demand(c.NearestEven, spv.CapabilityRoundingModeRTE, spv.ExecutionModeRoundingModeRTE)
-	}
 }
 
 // block writes b, up to the instruction that leaves it.
@@ -171,10 +125,14 @@ func (w *writer) instr(in *ir.Instr) (err error) {
 		w.end(spv.OpReturn)
 	case ir.OpComment, ir.OpEndPrologue, ir.OpPrefetch:
 	default:
-		families := [...]func(*ir.Instr) bool{w.arithmetic, w.conversion, w.cooperative, w.variable, w.memory, w.threads}
+		families := [...]func(*ir.Instr) bool{w.arithmetic, w.conversion, w.matrices, w.variable, w.memory, w.threads}
 		if !slices.ContainsFunc(families[:], func(write func(*ir.Instr) bool) bool { return write(in) }) {
 			err = fmt.Errorf("%w: SPIR-V has no %v", hal.ErrUnsupported, in.Op)
 		}
 	}
 	return err
+}
+
+func (w *writer) matrices(in *ir.Instr) bool {
+	return len(in.Vars) > 0 && isMatrix(in.Vars[0]) && w.flavour.cooperative(in)
 }

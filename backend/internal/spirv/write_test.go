@@ -53,10 +53,10 @@ func write(t *testing.T, k *ir.Kernel, v ir.Variant, target *spirv.Target) *spir
 }
 
 // tool gives a module to one of the SPIR-V tools, and returns what that prints.
-func tool(t *testing.T, p *spirv.Program, name string, args ...string) (string, error) {
+func tool(t *testing.T, module []uint32, name string, args ...string) (string, error) {
 	t.Helper()
 	var code bytes.Buffer
-	require.NoError(t, binary.Write(&code, binary.LittleEndian, p.Code))
+	require.NoError(t, binary.Write(&code, binary.LittleEndian, module))
 	path := filepath.Join(t.TempDir(), "module.spv")
 	require.NoError(t, os.WriteFile(path, code.Bytes(), 0o600))
 	out, err := exec.Command(testenv.Tool(t, name), append(args, path)...).CombinedOutput()
@@ -65,13 +65,13 @@ func tool(t *testing.T, p *spirv.Program, name string, args ...string) (string, 
 
 func validate(t *testing.T, name string, p *spirv.Program) {
 	t.Helper()
-	log, err := tool(t, p, "spirv-val", "--target-env", "vulkan1.2")
+	log, err := tool(t, p.Code, "spirv-val", "--target-env", "vulkan1.2")
 	assert.NoError(t, err, "%s: %s", name, log)
 }
 
 func disassemble(t *testing.T, k *ir.Kernel, target *spirv.Target) string {
 	t.Helper()
-	text, err := tool(t, write(t, k, ir.Variant{}, target), "spirv-dis")
+	text, err := tool(t, write(t, k, ir.Variant{}, target).Code, "spirv-dis")
 	require.NoError(t, err, text)
 	return text
 }

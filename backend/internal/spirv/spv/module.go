@@ -24,17 +24,18 @@ func (s *section) add(op Op, head []uint32, tail ...uint32) {
 	*s = append(append(*s, head...), tail...)
 }
 
-// Module is a module with one function, its entry point. The zero value is empty.
+// Module is a module that defines one function, its entry point. The zero value is empty.
 type Module struct {
 	last ID
 
 	capabilities, extensions, imports   section
 	modes, names, decorations, declared section
-	locals, body                        section
+	foreign, parameters, locals, body   section
 
-	known   map[string]ID // what is written only once, by its encoding
-	globals []ID
-	entry   ID
+	known           map[string]ID // what is written only once, by its encoding
+	globals, inputs []ID
+	signature       []ID // the types of the parameters
+	entry           ID
 }
 
 // NewID returns an id that nothing has yet.
@@ -140,7 +141,32 @@ func (m *Module) Variable(class uint32, typ ID, initial ...ID) ID {
 	}
 	id := m.Distinct(OpVariable, pointer, operands...)
 	m.globals = append(m.globals, id)
+	if class == StorageClassInput {
+		m.inputs = append(m.inputs, id)
+	}
 	return id
+}
+
+// Parameter gives the function one more parameter.
+func (m *Module) Parameter(typ ID) ID {
+	m.signature = append(m.signature, typ)
+	return m.define(&m.parameters, OpFunctionParameter, typ)
+}
+
+// Foreign declares a function that the driver supplies under the given name.
+func (m *Module) Foreign(name string, result ID, parameters ...ID) ID {
+	return m.once(OpFunction, text(name), func() ID {
+		m.Require(CapabilityLinkage)
+		typ := m.Type(OpTypeFunction, append([]ID{result}, parameters...)...)
+		function := m.define(&m.foreign, OpFunction, result, FunctionControlMaskNone, typ)
+		for _, p := range parameters {
+			m.define(&m.foreign, OpFunctionParameter, p)
+		}
+		m.foreign.add(OpFunctionEnd, nil)
+		m.Name(function, name)
+		m.Decorate(function, DecorationLinkageAttributes, append(text(name), LinkageTypeImport)...)
+		return function
+	})
 }
 
 // Op appends an instruction with a result to the function.
@@ -153,7 +179,7 @@ func (m *Module) Do(op Op, operands ...uint32) { m.body.add(op, operands) }
 
 // Header is what sets a flavour's modules apart.
 type Header struct {
-	Minor                         uint32 // of the version, from 1.4 on
+	Minor                         uint32 // of the version
 	Addressing, Memory, Execution uint32 // the models
 	Entry                         string
 }
@@ -161,16 +187,21 @@ type Header struct {
 // Encode returns the module, whose function has ended its last block.
 func (m *Module) Encode(h Header) []uint32 {
 	void := m.Type(OpTypeVoid)
+	listed := m.globals
+	if h.Minor < 4 {
+		listed = m.inputs
+	}
 	var models, start, end section
 	models.add(OpMemoryModel, nil, h.Addressing, h.Memory)
-	models.add(OpEntryPoint, append([]uint32{h.Execution, m.Entry()}, text(h.Entry)...), m.globals...)
-	start.add(OpFunction, nil, void, m.Entry(), FunctionControlMaskNone, m.Type(OpTypeFunction, void))
+	models.add(OpEntryPoint, append([]uint32{h.Execution, m.Entry()}, text(h.Entry)...), listed...)
+	start.add(OpFunction, nil, void, m.Entry(), FunctionControlMaskNone, m.Type(OpTypeFunction, append([]ID{void}, m.signature...)...))
+	start = append(start, m.parameters...)
 	start.add(OpLabel, nil, m.NewID())
 	end.add(OpFunctionEnd, nil)
 	const generator, schema = 0, 0
 	return slices.Concat(section{MagicNumber, 1<<16 | h.Minor<<8, generator, m.last + 1, schema},
 		m.capabilities, m.extensions, m.imports, models, m.modes, m.names, m.decorations, m.declared,
-		start, m.locals, m.body, end)
+		m.foreign, start, m.locals, m.body, end)
 }
 
 // maxText keeps a string far below the limit on an instruction's length.

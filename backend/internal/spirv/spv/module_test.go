@@ -4,6 +4,7 @@ import (
 	"os"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -20,7 +21,7 @@ func definitions(t *testing.T, paths ...string) map[string]uint64 {
 		source, err := os.ReadFile(path)
 		require.NoError(t, err)
 		for _, match := range definition.FindAllStringSubmatch(string(source), -1) {
-			all[match[1]], err = strconv.ParseUint(match[2], 0, 32)
+			all[strings.Replace(match[1], "OpenCLstd_", "OpenCLstd", 1)], err = strconv.ParseUint(match[2], 0, 32)
 			require.NoError(t, err)
 		}
 	}
@@ -28,7 +29,8 @@ func definitions(t *testing.T, paths ...string) map[string]uint64 {
 }
 
 func TestNamesMatchTheHeaders(t *testing.T) {
-	theirs := definitions(t, testenv.Header(t, "spirv/unified1/spirv.h"), testenv.Header(t, "spirv/unified1/GLSL.std.450.h"))
+	theirs := definitions(t, testenv.Header(t, "spirv/unified1/spirv.h"), testenv.Header(t, "spirv/unified1/GLSL.std.450.h"),
+		testenv.Header(t, "spirv/unified1/OpenCL.std.h"))
 	ours := definitions(t, "names.go")
 	require.EqualValues(t, OpIAdd, ours["OpIAdd"])
 	for name, value := range ours {

@@ -1,13 +1,14 @@
 package spv
 
 // The names in this file are those of Khronos's headers spirv.h, less their
-// prefix, and GLSL.std.450.h. A test holds every value to the headers.
+// prefix, GLSL.std.450.h and OpenCL.std.h. A test holds every value to the headers.
 
 // MagicNumber starts every module.
 const MagicNumber = 0x07230203
 
 // The opcodes.
 const (
+	OpUndef                      Op = 1
 	OpName                       Op = 5
 	OpExtension                  Op = 10
 	OpExtInstImport              Op = 11
@@ -33,15 +34,19 @@ const (
 	OpSpecConstant               Op = 50
 	OpSpecConstantComposite      Op = 51
 	OpFunction                   Op = 54
+	OpFunctionParameter          Op = 55
 	OpFunctionEnd                Op = 56
+	OpFunctionCall               Op = 57
 	OpVariable                   Op = 59
 	OpLoad                       Op = 61
 	OpStore                      Op = 62
 	OpAccessChain                Op = 65
+	OpPtrAccessChain             Op = 67
 	OpDecorate                   Op = 71
 	OpMemberDecorate             Op = 72
 	OpCompositeConstruct         Op = 80
 	OpCompositeExtract           Op = 81
+	OpCompositeInsert            Op = 82
 	OpConvertFToU                Op = 109
 	OpConvertFToS                Op = 110
 	OpConvertSToF                Op = 111
@@ -113,6 +118,13 @@ const (
 	OpBranch                     Op = 249
 	OpBranchConditional          Op = 250
 	OpReturn                     Op = 253
+	OpGroupAll                   Op = 261
+	OpGroupAny                   Op = 262
+	OpGroupIAdd                  Op = 264
+	OpGroupUMin                  Op = 267
+	OpGroupSMin                  Op = 268
+	OpGroupUMax                  Op = 270
+	OpGroupSMax                  Op = 271
 	OpGroupNonUniformAll         Op = 334
 	OpGroupNonUniformAny         Op = 335
 	OpGroupNonUniformShuffle     Op = 345
@@ -127,28 +139,35 @@ const (
 	OpCooperativeMatrixLoadKHR   Op = 4457
 	OpCooperativeMatrixStoreKHR  Op = 4458
 	OpCooperativeMatrixMulAddKHR Op = 4459
+	OpSubgroupShuffleINTEL       Op = 5571
+	OpSubgroupShuffleXorINTEL    Op = 5574
 	OpAtomicFAddEXT              Op = 6035
 )
 
 // Values of ExecutionModel.
 const (
 	ExecutionModelGLCompute = 5
+	ExecutionModelKernel    = 6
 )
 
 // Values of AddressingModel.
 const (
+	AddressingModelPhysical64              = 2
 	AddressingModelPhysicalStorageBuffer64 = 5348
 )
 
 // Values of MemoryModel.
 const (
 	MemoryModelGLSL450 = 1
+	MemoryModelOpenCL  = 2
 	MemoryModelVulkan  = 3
 )
 
 // Values of ExecutionMode.
 const (
 	ExecutionModeLocalSize                = 17
+	ExecutionModeContractionOff           = 31
+	ExecutionModeSubgroupSize             = 35
 	ExecutionModeDenormPreserve           = 4459
 	ExecutionModeSignedZeroInfNanPreserve = 4461
 	ExecutionModeRoundingModeRTE          = 4462
@@ -156,8 +175,10 @@ const (
 
 // Values of StorageClass.
 const (
+	StorageClassUniformConstant       = 0
 	StorageClassInput                 = 1
 	StorageClassWorkgroup             = 4
+	StorageClassCrossWorkgroup        = 5
 	StorageClassPrivate               = 6
 	StorageClassFunction              = 7
 	StorageClassPushConstant          = 9
@@ -166,16 +187,25 @@ const (
 
 // Values of Decoration.
 const (
-	DecorationSpecId        = 1
-	DecorationBlock         = 2
-	DecorationBuiltIn       = 11
-	DecorationCoherent      = 23
-	DecorationOffset        = 35
-	DecorationNoContraction = 42
+	DecorationSpecId            = 1
+	DecorationBlock             = 2
+	DecorationBuiltIn           = 11
+	DecorationConstant          = 22
+	DecorationCoherent          = 23
+	DecorationOffset            = 35
+	DecorationLinkageAttributes = 41
+	DecorationNoContraction     = 42
+	DecorationAlignment         = 44
+)
+
+// Values of LinkageType.
+const (
+	LinkageTypeImport = 1
 )
 
 // Values of BuiltIn.
 const (
+	BuiltInNumWorkgroups             = 24
 	BuiltInWorkgroupSize             = 25
 	BuiltInWorkgroupId               = 26
 	BuiltInLocalInvocationId         = 27
@@ -200,14 +230,15 @@ const (
 
 // Values of MemorySemantics.
 const (
-	MemorySemanticsMaskNone            = 0
-	MemorySemanticsAcquireMask         = 0x2
-	MemorySemanticsReleaseMask         = 0x4
-	MemorySemanticsAcquireReleaseMask  = 0x8
-	MemorySemanticsUniformMemoryMask   = 0x40
-	MemorySemanticsWorkgroupMemoryMask = 0x100
-	MemorySemanticsMakeAvailableMask   = 0x2000
-	MemorySemanticsMakeVisibleMask     = 0x4000
+	MemorySemanticsMaskNone                 = 0
+	MemorySemanticsAcquireMask              = 0x2
+	MemorySemanticsReleaseMask              = 0x4
+	MemorySemanticsAcquireReleaseMask       = 0x8
+	MemorySemanticsUniformMemoryMask        = 0x40
+	MemorySemanticsWorkgroupMemoryMask      = 0x100
+	MemorySemanticsCrossWorkgroupMemoryMask = 0x200
+	MemorySemanticsMakeAvailableMask        = 0x2000
+	MemorySemanticsMakeVisibleMask          = 0x4000
 )
 
 // Values of MemoryAccess.
@@ -231,12 +262,18 @@ const (
 // Values of Capability.
 const (
 	CapabilityShader                         = 1
+	CapabilityAddresses                      = 4
+	CapabilityLinkage                        = 5
+	CapabilityKernel                         = 6
+	CapabilityVector16                       = 7
 	CapabilityFloat16                        = 9
 	CapabilityFloat64                        = 10
 	CapabilityInt64                          = 11
 	CapabilityInt64Atomics                   = 12
+	CapabilityGroups                         = 18
 	CapabilityInt16                          = 22
 	CapabilityInt8                           = 39
+	CapabilitySubgroupDispatch               = 58
 	CapabilityGroupNonUniform                = 61
 	CapabilityGroupNonUniformVote            = 62
 	CapabilityGroupNonUniformArithmetic      = 63
@@ -253,6 +290,7 @@ const (
 	CapabilityVulkanMemoryModel              = 5345
 	CapabilityVulkanMemoryModelDeviceScope   = 5346
 	CapabilityPhysicalStorageBufferAddresses = 5347
+	CapabilitySubgroupShuffleINTEL           = 5568
 	CapabilityCooperativeMatrixKHR           = 6022
 	CapabilityFMAKHR                         = 6030
 	CapabilityAtomicFloat32AddEXT            = 6033
@@ -311,4 +349,33 @@ const (
 	GLSLstd450FindUMsb    = 75
 	GLSLstd450NMin        = 79
 	GLSLstd450NMax        = 80
+)
+
+// The instructions of OpenCL.std.
+const (
+	OpenCLstdCeil         = 12
+	OpenCLstdCos          = 14
+	OpenCLstdFabs         = 23
+	OpenCLstdFloor        = 25
+	OpenCLstdFma          = 26
+	OpenCLstdFmax         = 27
+	OpenCLstdFmin         = 28
+	OpenCLstdRint         = 53
+	OpenCLstdSin          = 57
+	OpenCLstdSqrt         = 61
+	OpenCLstdTanh         = 63
+	OpenCLstdTrunc        = 66
+	OpenCLstdNative_exp2  = 84
+	OpenCLstdNative_log2  = 87
+	OpenCLstdNative_recip = 90
+	OpenCLstdNative_rsqrt = 91
+	OpenCLstdSAbs         = 141
+	OpenCLstdClz          = 151
+	OpenCLstdSMax         = 156
+	OpenCLstdUMax         = 157
+	OpenCLstdSMin         = 158
+	OpenCLstdUMin         = 159
+	OpenCLstdSMul_hi      = 160
+	OpenCLstdPopcount     = 166
+	OpenCLstdUMul_hi      = 203
 )

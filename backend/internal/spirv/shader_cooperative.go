@@ -1,46 +1,9 @@
 package spirv
 
 import (
-	"fmt"
-	"slices"
-
 	"github.com/oxicuda-go/oxicuda/backend/internal/spirv/spv"
-	"github.com/oxicuda-go/oxicuda/internal/hal"
 	"github.com/oxicuda-go/oxicuda/internal/ir"
 )
-
-// admitMatrices returns an error unless the device reports each of k's products,
-// and some product for each of its matrices.
-func (t *Target) admitMatrices(k *ir.Kernel) error {
-	const cure = "use a shape that the device lists"
-	var stray *ir.Var
-	for in := range k.Body.All() {
-		if in.Op == ir.OpCoopMulAdd && !slices.Contains(t.Matrices, in.Shape()) {
-			s := in.Shape()
-			cause := fmt.Sprintf("the device has no cooperative product of M×N×K = %d×%d×%d that adds %v to %v", s.M, s.N, s.K, s.Factor, s.Sum)
-			return &hal.Error{Kind: hal.ErrUnsupported, Cause: cause, Cure: cure}
-		}
-		if in.Op == ir.OpDeclare && isMatrix(in.Vars[0]) && !t.hasMatrix(*in.Vars[0]) {
-			stray = in.Vars[0]
-		}
-	}
-	if stray != nil {
-		m := stray.Matrix
-		cause := fmt.Sprintf("the device has no cooperative product whose %s is %d×%d of %v", roles[m.Role].name, m.Rows, m.Cols, stray.Type)
-		return &hal.Error{Kind: hal.ErrUnsupported, Cause: cause, Cure: cure}
-	}
-	return nil
-}
-
-func (t *Target) hasMatrix(v ir.Var) bool {
-	return slices.ContainsFunc(t.Matrices, func(s ir.MatrixShape) bool {
-		return v == ir.Var{Type: s.Factor, Matrix: ir.Matrix{Rows: s.M, Cols: s.K, Role: ir.RoleA}} ||
-			v == ir.Var{Type: s.Factor, Matrix: ir.Matrix{Rows: s.K, Cols: s.N, Role: ir.RoleB}} ||
-			v == ir.Var{Type: s.Sum, Matrix: ir.Matrix{Rows: s.M, Cols: s.N, Role: ir.RoleSum}}
-	})
-}
-
-func isMatrix(v *ir.Var) bool { return v.Matrix != ir.Matrix{} }
 
 var roles = [...]struct {
 	name   string
@@ -53,10 +16,7 @@ var roles = [...]struct {
 		spv.CooperativeMatrixOperandsMatrixCSignedComponentsKHRMask | spv.CooperativeMatrixOperandsMatrixResultSignedComponentsKHRMask},
 }
 
-func (w *writer) cooperative(in *ir.Instr) bool {
-	if len(in.Vars) == 0 || !isMatrix(in.Vars[0]) {
-		return false
-	}
+func (w *shader) cooperative(in *ir.Instr) bool {
 	v := in.Vars[0]
 	typ := w.matrixType(v)
 	get := func(v *ir.Var) id { return w.Op(spv.OpLoad, w.matrixType(v), w.vars[v]) }
@@ -84,14 +44,14 @@ func (w *writer) cooperative(in *ir.Instr) bool {
 	return true
 }
 
-func (w *writer) matrixType(v *ir.Var) id {
+func (w *shader) matrixType(v *ir.Var) id {
 	m, scope := v.Matrix, w.subgroup(spv.CapabilityGroupNonUniform)
 	w.Require(spv.CapabilityCooperativeMatrixKHR, "SPV_KHR_cooperative_matrix")
 	return w.Type(spv.OpTypeCooperativeMatrixKHR, w.component(v.Type), scope, w.number(m.Rows), w.number(m.Cols), w.number(roles[m.Role].use))
 }
 
 // component returns the type that is t itself, which only matrices need.
-func (w *writer) component(t ir.Type) id {
+func (w *shader) component(t ir.Type) id {
 	switch t {
 	case ir.BF16:
 		w.Require(spv.CapabilityBFloat16TypeKHR, "SPV_KHR_bfloat16")
@@ -119,7 +79,7 @@ func (w *writer) component(t ir.Type) id {
 }
 
 // fill returns a matrix whose elements are all v.
-func (w *writer) fill(typ id, v *ir.Value) id {
+func (w *shader) fill(typ id, v *ir.Value) id {
 	if bits, ok := v.Const(); ok && bits == 0 {
 		return w.Constant(spv.OpConstantNull, typ)
 	}
@@ -132,7 +92,7 @@ func (w *writer) fill(typ id, v *ir.Value) id {
 
 // matrixInMemory returns the pointer of a cooperative load or store, and its last
 // operands. The stride counts the array's units, whatever the matrix's type.
-func (w *writer) matrixInMemory(in *ir.Instr) (pointer id, layout []id) {
+func (w *shader) matrixInMemory(in *ir.Instr) (pointer id, layout []id) {
 	a, strided := in.Arrays[0], ir.AttrOf[ir.Strided](in)
 	s, order := w.arrays[a], spv.CooperativeMatrixLayoutRowMajorKHR
 	if strided.ColMajor {

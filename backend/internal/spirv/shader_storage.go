@@ -41,7 +41,7 @@ func usages(k *ir.Kernel) map[*ir.Array]*usage {
 	return all
 }
 
-func (w *writer) declareArrays() {
+func (w *shader) declareArrays() {
 	if a := w.kernel.DynamicShared(); a != nil {
 		w.program.sharedElem, w.program.sharedUnit = a.Elem.Size(), a.Elem.Size()
 		w.sharedLen = w.specialized(constSharedLen)
@@ -68,7 +68,7 @@ func (w *writer) declareArrays() {
 	}
 }
 
-func (w *writer) chooseUnit(a *ir.Array, u *usage) storage {
+func (w *shader) chooseUnit(a *ir.Array, u *usage) storage {
 	s := storage{class: spv.StorageClassWorkgroup, size: u.narrowest}
 	switch {
 	case a.Space == ir.Local:
@@ -87,7 +87,7 @@ func (w *writer) chooseUnit(a *ir.Array, u *usage) storage {
 }
 
 // table returns the units of a constant array.
-func (w *writer) table(a *ir.Array) (units []id) {
+func (w *shader) table(a *ir.Array) (units []id) {
 	for part := range slices.Chunk(a.Data, max(1, 4/a.Elem.Size())) {
 		if a.Elem.Size() == 8 {
 			units = append(units, w.constant(a.Elem, part[0]))
@@ -103,7 +103,7 @@ func (w *writer) table(a *ir.Array) (units []id) {
 }
 
 // specialized declares the specialization constant with the given id.
-func (w *writer) specialized(number int) id {
+func (w *shader) specialized(number int) id {
 	c := w.Distinct(spv.OpSpecConstant, w.word, 1)
 	w.Decorate(c, spv.DecorationSpecId, uint32(number))
 	return c

@@ -1,26 +1,13 @@
 package spirv
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/oxicuda-go/oxicuda/backend/internal/spirv/spv"
 	"github.com/oxicuda-go/oxicuda/internal/ir"
 )
 
-func log2(n int) int { return bits.TrailingZeros(uint(n)) }
-
-// splitIndex parts an index that is a multiple of n into two that are: a value,
-// nil for zero, and a constant that the hardware can add for nothing.
-func splitIndex(index *ir.Value, n int) (base *ir.Value, offset int) {
-	base, c := index.SplitOffset()
-	if c <= -1<<27 || c >= 1<<27 || int(c)%n != 0 {
-		return index, 0
-	}
-	return base, int(c)
-}
-
-func (w *writer) addressType() id {
+func (w *shader) addressType() id {
 	if w.target.Int64 {
 		return w.integer(addressBytes)
 	}
@@ -28,7 +15,7 @@ func (w *writer) addressType() id {
 }
 
 // address returns the device address of an element of a buffer.
-func (w *writer) address(a *ir.Array, index *ir.Value) id {
+func (w *shader) address(a *ir.Array, index *ir.Value) id {
 	address, size := w.argument(a, partAddress), a.Elem.Size()
 	if !w.target.Int64 {
 		return w.advance(address, w.value(index), size)
@@ -45,7 +32,7 @@ func (w *writer) address(a *ir.Array, index *ir.Value) id {
 }
 
 // advance adds count·size bytes to an address. The count is an unsigned word.
-func (w *writer) advance(address, count id, size int) id {
+func (w *shader) advance(address, count id, size int) id {
 	low, high := w.twoWords(spv.OpUMulExtended, count, w.number(size))
 	old := w.addressWords(address)
 	low, carry := w.twoWords(spv.OpIAddCarry, old[0], low)
@@ -53,18 +40,18 @@ func (w *writer) advance(address, count id, size int) id {
 	return w.joinAddress(low, high)
 }
 
-func (w *writer) addressWords(address id) []id {
+func (w *shader) addressWords(address id) []id {
 	return w.split(w.bitcast(w.raw(addressBytes), w.addressType(), address), 2)
 }
 
-func (w *writer) joinAddress(low, high id) id {
+func (w *shader) joinAddress(low, high id) id {
 	return w.bitcast(w.addressType(), w.raw(addressBytes), w.join(low, high))
 }
 
 // pointerTo returns a pointer to a value of the given type at a device address.
 // It goes by way of a block, as GLSL's buffer references do: a narrow type may be
 // stored only in one, and only a member can be coherent.
-func (w *writer) pointerTo(typ, address id) id {
+func (w *shader) pointerTo(typ, address id) id {
 	const class = spv.StorageClassPhysicalStorageBuffer
 	if w.blocks[typ] == 0 {
 		w.blocks[typ] = w.declareBlock(typ, 1)
@@ -80,7 +67,7 @@ func (w *writer) pointerTo(typ, address id) id {
 }
 
 // declareBlock declares a struct that the host can see, of n members four bytes apart.
-func (w *writer) declareBlock(member id, n int) id {
+func (w *shader) declareBlock(member id, n int) id {
 	block := w.Distinct(spv.OpTypeStruct, 0, slices.Repeat([]id{member}, n)...)
 	w.Decorate(block, spv.DecorationBlock)
 	for i := range uint32(n) {
@@ -90,21 +77,11 @@ func (w *writer) declareBlock(member id, n int) id {
 }
 
 // element returns a pointer to one part, of the given type, of a variable.
-func (w *writer) element(class uint32, typ, variable, index id) id {
+func (w *shader) element(class uint32, typ, variable, index id) id {
 	return w.Op(spv.OpAccessChain, w.Type(spv.OpTypePointer, class, typ), variable, index)
 }
 
-// cell is what one instruction reads or writes.
-type cell struct {
-	pointer, typ id
-	size         int // in bytes
-	// shift, unless it is zero, is the id of the place in this word, in bits,
-	// of an access that is narrower than the target can make.
-	shift id
-}
-
-// cells returns what holds the given number of bytes from in's index on, in order.
-func (w *writer) cells(in *ir.Instr, bytes int) []cell {
+func (w *shader) cells(in *ir.Instr, bytes int) []cell {
 	a, index := in.Arrays[0], in.Args[0]
 	if a.Space == ir.Global {
 		return []cell{w.bufferCell(w.address(a, index), a.Elem, bytes)}
@@ -128,7 +105,7 @@ func (w *writer) cells(in *ir.Instr, bytes int) []cell {
 // firstUnit returns the number of the unit where an access starts that is aligned to
 // that many bytes. It is computed so as to show the alignment to the driver, which
 // can then join the accesses to several units.
-func (w *writer) firstUnit(a *ir.Array, index *ir.Value, bytes int) id {
+func (w *shader) firstUnit(a *ir.Array, index *ir.Value, bytes int) id {
 	elements, units := bytes/a.Elem.Size(), bytes/w.arrays[a].size
 	base, offset := splitIndex(index, elements)
 	if base == nil {
@@ -138,13 +115,13 @@ func (w *writer) firstUnit(a *ir.Array, index *ir.Value, bytes int) id {
 	return w.imm(spv.OpIAdd, w.imm(spv.OpShiftLeftLogical, accesses, log2(units)), offset/elements*units)
 }
 
-func (w *writer) indexWord(index *ir.Value) id { return w.resize(ir.I32, index.Type, w.value(index)) }
+func (w *shader) indexWord(index *ir.Value) id { return w.resize(ir.I32, index.Type, w.value(index)) }
 
-func (w *writer) bitsIntoWord(byteOffset id) id {
+func (w *shader) bitsIntoWord(byteOffset id) id {
 	return w.imm(spv.OpShiftLeftLogical, w.imm(spv.OpBitwiseAnd, byteOffset, 3), 3)
 }
 
-func (w *writer) bufferCell(address id, elem ir.Type, bytes int) cell {
+func (w *shader) bufferCell(address id, elem ir.Type, bytes int) cell {
 	switch {
 	// Without 64-bit integers a pointer comes from a bitcast, which a type that can only be stored forbids.
 	case bytes == 1 && w.target.Storage8 && (w.target.Int64 || w.requireNarrow(1)):
@@ -158,4 +135,64 @@ func (w *writer) bufferCell(address id, elem ir.Type, bytes int) cell {
 	}
 	typ := w.carrier(elem, bytes)
 	return cell{w.pointerTo(typ, address), typ, bytes, 0}
+}
+
+func (w *shader) atomicCell(in *ir.Instr) cell {
+	a := in.Arrays[0]
+	if a.Space != ir.Global {
+		return w.cells(in, a.Elem.Size())[0]
+	}
+	typ := w.atomicType(a.Elem, in.Attr == ir.AtomicAdd)
+	return cell{pointer: w.pointerTo(typ, w.address(a, in.Args[0])), typ: typ}
+}
+
+// requireNarrow allows every use of integers of one or two bytes, and reports whether the target could.
+func (w *shader) requireNarrow(size int) bool {
+	switch {
+	case size == 1 && w.target.Int8:
+		w.Require(spv.CapabilityInt8)
+	case size == 2 && w.target.Int16:
+		w.Require(spv.CapabilityInt16)
+	default:
+		return false
+	}
+	return true
+}
+
+// accessOperands marks the accesses that others may see.
+//
+// Barriers and fences order only the accesses that say so. Under the Vulkan memory
+// model those are the non-private ones, and the barrier itself makes them available
+// and visible. Without it, they are the coherent ones, which pointerTo sees to.
+func (w *shader) accessOperands(a *ir.Array, size int) []uint32 {
+	var mask uint32
+	if w.target.MemoryModel && concurrent(a) {
+		mask = spv.MemoryAccessNonPrivatePointerMask
+	}
+	if a.Space != ir.Global {
+		return []uint32{mask}
+	}
+	return []uint32{mask | spv.MemoryAccessAlignedMask, uint32(size)}
+}
+
+// ordersAccesses reports whether a thread of k may rely on another's plain writes.
+func ordersAccesses(k *ir.Kernel) bool {
+	for in := range k.Body.All() {
+		if in.Op == ir.OpBarrier || in.Op == ir.OpSubgroupBarrier || in.Op == ir.OpFence ||
+			in.Attr == ir.AtomicLoad || in.Attr == ir.AtomicStore {
+			return true
+		}
+	}
+	return false
+}
+
+func (w *shader) semantics(order int) id {
+	mask := order | spv.MemorySemanticsUniformMemoryMask | spv.MemorySemanticsWorkgroupMemoryMask
+	if w.target.MemoryModel && order != spv.MemorySemanticsAcquireMask {
+		mask |= spv.MemorySemanticsMakeAvailableMask
+	}
+	if w.target.MemoryModel && order != spv.MemorySemanticsReleaseMask {
+		mask |= spv.MemorySemanticsMakeVisibleMask
+	}
+	return w.number(mask)
 }

@@ -1,0 +1,163 @@
+package spirv
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/oxicuda-go/oxicuda/backend/internal/spirv/spv"
+	"github.com/oxicuda-go/oxicuda/internal/ir"
+)
+
+// The matrix engines are reached through cl_intel_subgroup_matrix_multiply_accumulate.
+// One rule gives its layouts: the lanes share out a matrix's columns in order, and
+// each holds its own as a vector, row by row. That is one column of B or of the sum,
+// and one or two of A.
+const (
+	xmxRows  = 8
+	xmxDepth = 16
+)
+
+// columns returns how many columns of a matrix each lane holds.
+func (w *openCL) columns(v *ir.Var) int { return v.Matrix.Cols / w.subgroupSize }
+
+// held returns how many elements of a matrix each lane holds.
+func (w *openCL) held(v *ir.Var) int { return v.Matrix.Rows * w.columns(v) }
+
+// entry returns the type of a matrix's elements. Those of a factor are plain bits.
+func (w *openCL) entry(v *ir.Var) id {
+	if v.Type == ir.F32 {
+		return w.typeOf(v.Type)
+	}
+	return w.stored(v.Type)
+}
+
+// entries returns the type of n elements of a matrix.
+func (w *openCL) entries(v *ir.Var, n int) id {
+	if n == 1 {
+		return w.entry(v)
+	}
+	w.Require(spv.CapabilityVector16)
+	return w.vector(w.entry(v), n)
+}
+
+func (w *openCL) share(v *ir.Var) id { return w.Op(spv.OpLoad, w.entries(v, w.held(v)), w.vars[v]) }
+
+func (w *openCL) setShare(v *ir.Var, elements []id) {
+	w.Do(spv.OpStore, w.vars[v], w.construct(w.entries(v, w.held(v)), elements...))
+}
+
+func (w *openCL) cooperative(in *ir.Instr) bool {
+	switch v := in.Vars[0]; in.Op {
+	case ir.OpDeclare:
+		w.vars[v] = w.Variable(spv.StorageClassFunction, w.entries(v, w.held(v)))
+		x := w.value(in.Args[0])
+		if v.Type.Size() < 4 {
+			x = w.Op(spv.OpUConvert, w.entry(v), x)
+		}
+		w.setShare(v, slices.Repeat([]id{x}, w.held(v)))
+	case ir.OpCoopLoad:
+		w.loadMatrix(in)
+	case ir.OpCoopStore:
+		w.storeMatrix(in)
+	case ir.OpCoopMulAdd:
+		w.multiplyAdd(v, in.Vars[1], in.Vars[2])
+	default:
+		return false
+	}
+	return true
+}
+
+// run is elements of a lane's share that are neighbours in memory.
+type run struct {
+	cell
+	places []int // in the lane's vector
+}
+
+// runs returns the accesses that move a lane's share of a matrix.
+func (w *openCL) runs(in *ir.Instr) (all []run) {
+	v, a, layout := in.Vars[0], in.Arrays[0], ir.AttrOf[ir.Strided](in)
+	rows, columns := v.Matrix.Rows, w.columns(v)
+	// A line is a row or a column, whichever is contiguous.
+	lines, length, laneStep := rows, columns, columns
+	place := func(line, i int) int { return line*columns + i }
+	if layout.ColMajor {
+		lines, length, laneStep = columns, rows, columns*layout.Stride
+		place = func(line, i int) int { return i*columns + line }
+	}
+	own := w.imm(spv.OpIMul, w.subgroupBuiltin(spv.BuiltInSubgroupLocalInvocationId), laneStep)
+	first := w.skip(a, w.elementOf(a, in.Args[0]), w.resize(ir.I64, ir.U32, own))
+	n := min(length, ir.MaxVectorBytes/v.Type.Size())
+	for line := range lines {
+		for start := 0; start < length; start += n {
+			pointer := w.skip(a, first, w.constant(ir.I64, uint64(line*layout.Stride+start)))
+			r := run{cell: w.cellAt(a, pointer, w.entries(v, n), n*v.Type.Size())}
+			for i := range n {
+				r.places = append(r.places, place(line, start+i))
+			}
+			all = append(all, r)
+		}
+	}
+	return all
+}
+
+func (w *openCL) loadMatrix(in *ir.Instr) {
+	v := in.Vars[0]
+	elements := make([]id, w.held(v))
+	for _, r := range w.runs(in) {
+		x := w.Op(spv.OpLoad, r.typ, r.pointer, spv.MemoryAccessAlignedMask, uint32(r.size))
+		for i, place := range r.places {
+			if elements[place] = x; len(r.places) > 1 {
+				elements[place] = w.Op(spv.OpCompositeExtract, w.entry(v), x, uint32(i))
+			}
+		}
+	}
+	w.setShare(v, elements)
+}
+
+func (w *openCL) storeMatrix(in *ir.Instr) {
+	v := in.Vars[0]
+	share := w.share(v)
+	for _, r := range w.runs(in) {
+		parts := make([]id, len(r.places))
+		for i, place := range r.places {
+			parts[i] = w.Op(spv.OpCompositeExtract, w.entry(v), share, uint32(place))
+		}
+		x := parts[0]
+		if len(parts) > 1 {
+			x = w.construct(r.typ, parts...)
+		}
+		w.Do(spv.OpStore, r.pointer, x, spv.MemoryAccessAlignedMask, uint32(r.size))
+	}
+}
+
+// multiplyAdd calls the built-in function by its mangled name, which drivers
+// knew years before SPIR-V had an instruction for it.
+func (w *openCL) multiplyAdd(sum, a, b *ir.Var) {
+	right, result := w.vector(w.word, xmxDepth/2), w.entries(sum, xmxRows)
+	left, parameters := w.entries(a, xmxRows), "Dv8_sDv8_iDv8_f" // short8, int8, float8
+	if w.columns(a) == 2 {
+		left, parameters = w.vector(w.word, xmxRows), "Dv8_iS_Dv8_f" // int8, int8, float8
+	}
+	name := "intel_sub_group_f16_f16_matrix_mad_k16"
+	if a.Type == ir.BF16 {
+		name = "intel_sub_group_bf16_bf16_matrix_mad_k16"
+	}
+	function := w.Foreign(fmt.Sprintf("_Z%d%s%s", len(name), name, parameters), result, left, right, result)
+	as := func(typ id, v *ir.Var) id { return w.bitcast(typ, w.entries(v, w.held(v)), w.share(v)) }
+	w.Do(spv.OpStore, w.vars[sum], w.Op(spv.OpFunctionCall, result, function, as(left, a), as(right, b), w.share(sum)))
+}
+
+// wantsLargeRegisterFile reports whether k's sums would crowd the 128 registers
+// that a subgroup usually has. With twice as many, half as many subgroups run at
+// once, so the block must be known to be small.
+func (t *KernelTarget) wantsLargeRegisterFile(k *ir.Kernel) bool {
+	const crowded, mostSubgroups = 64, 32
+	registers := 0 // each holds a row of sums
+	for in := range k.Body.All() {
+		if in.Op == ir.OpDeclare && in.Vars[0].Matrix.Role == ir.RoleSum {
+			registers += in.Vars[0].Matrix.Rows
+		}
+	}
+	threads := k.Block[0] * k.Block[1] * k.Block[2]
+	return registers >= crowded && 0 < threads && threads <= mostSubgroups*t.SubgroupSize
+}
