@@ -8,32 +8,27 @@ import (
 // In is a buffer argument that the kernel only reads.
 //
 // Indices into buffers and arrays are checked by the emulator, not by GPUs.
-type In[T dtype.Number] struct{ readable[T] }
-
-// Prefetch hints that element i, and those that share its 128 bytes, will soon be
-// read by some thread. NVIDIA's GPUs start to bring them into the L2 cache, with no
-// register to hold and nothing to wait for. Other devices do nothing.
-func (x In[T]) Prefetch(i Int) { region(x.array).do(ir.OpPrefetch, nil, i) }
+type In[T dtype.Number] struct{ array[T] }
 
 // Out is a buffer argument that the kernel only writes.
 type Out[T dtype.Number] struct{ array[T] }
 
 // InOut is a buffer argument that the kernel reads and writes.
-type InOut[T dtype.Number] struct{ concurrent[T] }
+type InOut[T dtype.Number] struct{ array[T] }
 
 // Shared is an array that the threads of one block have in common.
-type Shared[T dtype.Number] struct{ concurrent[T] }
+type Shared[T dtype.Number] struct{ array[T] }
 
 // Local is an array that belongs to one thread. Unlike a Go slice of [Var], it
 // takes indices that are known only on the device, and is slower for it.
-type Local[T dtype.Number] struct{ writable[T] }
+type Local[T dtype.Number] struct{ array[T] }
 
 // Table is a constant array that is compiled into the kernel.
-type Table[T dtype.Number] struct{ readable[T] }
+type Table[T dtype.Number] struct{ array[T] }
 
-func (x *In[T]) bind(k *Builder)    { x.declare(k, ir.BufferParam, ir.Read) }
-func (x *Out[T]) bind(k *Builder)   { x.declare(k, ir.BufferParam, ir.Write) }
-func (x *InOut[T]) bind(k *Builder) { x.declare(k, ir.BufferParam, ir.ReadWrite) }
+func (x *In[T]) bind(k *Builder)    { x.array = array[T](k.bufferParam(typeOf[T](), ir.Read)) }
+func (x *Out[T]) bind(k *Builder)   { x.array = array[T](k.bufferParam(typeOf[T](), ir.Write)) }
+func (x *InOut[T]) bind(k *Builder) { x.array = array[T](k.bufferParam(typeOf[T](), ir.ReadWrite)) }
 
 // NewShared makes an uninitialised shared array of n elements, which lasts as
 // long as the block.
@@ -61,44 +56,9 @@ func NewTable[T dtype.Number](k *Builder, data []T) (x Table[T]) {
 	return x
 }
 
-// array is what all kinds of memory have. The types that embed it each add the
-// methods for one more kind of access.
+// array is what all kinds of memory are. It has no methods, and each kind declares its
+// own: Go would compile a promoted method again for each type that it passes through.
 type array[T dtype.Number] struct {
 	k *Builder
 	a *ir.Array
 }
-
-func (x *array[T]) declare(k *Builder, kind ir.ParamKind, access ir.Access) {
-	*x = array[T](k.arrayParam(kind, typeOf[T](), access))
-}
-
-func (x array[T]) access(op ir.Op, attr ir.Attr, i Int, args ...*ir.Value) ir.Instr {
-	return region(x).access(op, attr, i, args...)
-}
-
-// Len returns the number of elements.
-func (x array[T]) Len() Int { return region(x).length() }
-
-// Set writes element i.
-func (x Out[T]) Set(i Int, value Val[T]) { region(x.array).set(i, untyped(value)) }
-
-// Store writes consecutive elements in one access, by the rules of [In.Load].
-func (x Out[T]) Store(i Int, values ...Val[T]) { region(x.array).store(i, useAll(values)) }
-
-type readable[T dtype.Number] struct{ array[T] }
-
-// At reads element i.
-func (x readable[T]) At(i Int) Val[T] { return Val[T](region(x.array).at(i)) }
-
-// Load reads n consecutive elements in one access. N is a power of two, the
-// elements take at most 16 bytes, and i is a multiple of n. A buffer may still
-// start anywhere: a launch on a misaligned one gets a variant with scalar accesses.
-func (x readable[T]) Load(i Int, n int) []Val[T] { return typed[T](x.k, region(x.array).load(i, n)) }
-
-type writable[T dtype.Number] struct{ readable[T] }
-
-// Set writes element i.
-func (x writable[T]) Set(i Int, value Val[T]) { region(x.array).set(i, untyped(value)) }
-
-// Store writes consecutive elements in one access, by the rules of Load.
-func (x writable[T]) Store(i Int, values ...Val[T]) { region(x.array).store(i, useAll(values)) }

@@ -53,7 +53,3 @@ func (k *Builder) InlinePTX(text string, operands ...Operand) {
 	}
 	k.at().Emit(in)
 }
-
-// Address returns the address of element i, for [Builder.InlinePTX]. It belongs
-// to the array's own state space: .global for a buffer, or .shared, .local or .const.
-func (x array[T]) Address(i Int) Val[uint64] { return region(x).address(i) }

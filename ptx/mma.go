@@ -60,7 +60,7 @@ func MMAFloat64(a, b []Val[float64], c [4]Val[float64]) [4]Val[float64] {
 func LoadMatrices[T dtype.Number](src Shared[T], row Int, n int, transpose bool) []Packed[T] {
 	checkMatrices[T](src.k, n, transpose)
 	words := make([]Packed[T], n)
-	for i, w := range computeAll[uint32](src.k, n, src.access(ir.OpLoadMatrix, ir.Transposed(transpose), row)) {
+	for i, w := range computeAll[uint32](src.k, n, region(src.array).access(ir.OpLoadMatrix, ir.Transposed(transpose), row)) {
 		words[i].Bits = w
 	}
 	return words
@@ -69,7 +69,7 @@ func LoadMatrices[T dtype.Number](src Shared[T], row Int, n int, transpose bool)
 // StoreMatrices is the reverse of [LoadMatrices]. It needs [FeatureStoreMatrix].
 func StoreMatrices[T dtype.Number](dst Shared[T], row Int, words []Packed[T], transpose bool) {
 	checkMatrices[T](dst.k, len(words), transpose)
-	dst.k.at().Emit(dst.access(ir.OpStoreMatrix, ir.Transposed(transpose), row, usePacked(words)...))
+	dst.k.at().Emit(region(dst.array).access(ir.OpStoreMatrix, ir.Transposed(transpose), row, usePacked(words)...))
 }
 
 func checkMatrices[T dtype.Number](k *Builder, n int, transpose bool) {

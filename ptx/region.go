@@ -25,6 +25,10 @@ func (k *Builder) arrayParam(kind ir.ParamKind, elem ir.Type, access ir.Access) 
 	return region{k, p.Array}
 }
 
+func (k *Builder) bufferParam(elem ir.Type, access ir.Access) region {
+	return k.arrayParam(ir.BufferParam, elem, access)
+}
+
 func (k *Builder) allocate(space ir.Space, elem ir.Type, n int) region {
 	a := &ir.Array{Space: space, Elem: elem, Len: n, Align: ir.MaxVectorBytes}
 	k.kernel.Arrays = append(k.kernel.Arrays, a)
@@ -89,9 +93,7 @@ func (x region) length() Int {
 	return Int(x.k.compute(ir.Index, ir.OpLen, ir.Length{Array: x.a}))
 }
 
-func (x region) address(i Int) Val[uint64] {
-	return Val[uint64](x.k.emit(ir.U64, x.access(ir.OpAddress, nil, i)))
-}
+func (x region) address(i Int) untyped { return x.k.emit(ir.U64, x.access(ir.OpAddress, nil, i)) }
 
 func (x region) at(i Int) untyped { return x.k.emit(x.elem(), x.access(ir.OpLoad, nil, i)) }
 

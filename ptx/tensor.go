@@ -22,7 +22,7 @@ const (
 )
 
 // alignFor places a shared array so that the swizzle's pattern starts with it.
-func (x Shared[T]) alignFor(s Swizzle) ir.Swizzle {
+func (x region) alignFor(s Swizzle) ir.Swizzle {
 	if s != NoSwizzle && s != Swizzle32 && s != Swizzle64 && s != Swizzle128 {
 		x.k.Fail("there is no swizzle of %d bytes", s)
 	}
@@ -45,27 +45,40 @@ type Box struct {
 // TensorIn is an argument that the tensor memory accelerator reads in boxes.
 // The launch supplies a buffer and its shape, and builds the hardware's tensor
 // map from those and the kernel's [Box]. It needs [FeatureTMA].
-type TensorIn[T dtype.Number] struct{ tensor[T] }
+type TensorIn[T dtype.Number] struct{ global array[T] }
 
 // TensorOut is an argument that the tensor memory accelerator writes in boxes.
 // It writes whole 16-byte pieces, so a launch refuses rows that end inside one.
-type TensorOut[T dtype.Number] struct{ tensor[T] }
+type TensorOut[T dtype.Number] struct{ global array[T] }
 
-type tensor[T dtype.Number] struct{ global array[T] }
+// tensor is to [TensorIn] and [TensorOut] what untyped is to [Val].
+type tensor region
 
-func (t *TensorIn[T]) bind(k *Builder)  { t.global.declare(k, ir.TensorParam, ir.Read) }
-func (t *TensorOut[T]) bind(k *Builder) { t.global.declare(k, ir.TensorParam, ir.Write) }
+func (t *TensorIn[T]) bind(k *Builder) {
+	t.global = array[T](k.arrayParam(ir.TensorParam, typeOf[T](), ir.Read))
+}
+
+func (t *TensorOut[T]) bind(k *Builder) {
+	t.global = array[T](k.arrayParam(ir.TensorParam, typeOf[T](), ir.Write))
+}
 
 // Prefetch starts to fetch the tensor map, so that the first copy starts sooner.
-func (t tensor[T]) Prefetch() { t.global.k.do(ir.OpTensorPrefetch, t.attr(0)) }
+func (t TensorIn[T]) Prefetch() { tensor(t.global).prefetch() }
+
+// Prefetch is as [TensorIn.Prefetch].
+func (t TensorOut[T]) Prefetch() { tensor(t.global).prefetch() }
+
+func (t tensor) prefetch() { t.k.do(ir.OpTensorPrefetch, t.attr(0)) }
 
 // RoundToTF32 has every load from a tensor of float32 round its elements to the
 // nearest TF32, at no cost. Tensor cores would otherwise drop their last 13 bits,
 // which biases a product towards zero.
-func (t TensorIn[T]) RoundToTF32() {
+func (t TensorIn[T]) RoundToTF32() { tensor(t.global).roundToTF32() }
+
+func (t tensor) roundToTF32() {
 	p := t.attr(0).Param
 	if p.Type != ir.F32 {
-		t.global.k.Fail("only float32 is rounded to TF32, not %v", p.Type)
+		t.k.Fail("only float32 is rounded to TF32, not %v", p.Type)
 	}
 	p.TF32 = true
 }
@@ -80,6 +93,10 @@ func (t TensorIn[T]) Load(dst Shared[T], to Int, done MBarrier, box Box, coords 
 // Multicast is Load into each block of the cluster whose rank is a set bit of
 // ranks, at the same index and barrier in each. With no ranks it is Load.
 func (t TensorIn[T]) Multicast(ranks uint16, dst Shared[T], to Int, done MBarrier, box Box, coords ...Int) {
+	tensor(t.global).load(ranks, region(dst.array), to, done, box, coords)
+}
+
+func (t tensor) load(ranks uint16, dst region, to Int, done MBarrier, box Box, coords []Int) {
 	in := dst.access(ir.OpTensorLoad, t.attr(ranks), to, done.i.use())
 	in.Arrays = append(in.Arrays, done.words.a)
 	t.copyBox(in, dst, box, coords)
@@ -93,16 +110,20 @@ func (t TensorIn[T]) Multicast(ranks uint16, dst Shared[T], to Int, done MBarrie
 // No coordinate is negative. The hardware writes whole 16-byte pieces, so a
 // launch refuses a tensor whose rows end within one.
 func (t TensorOut[T]) Store(src Shared[T], from Int, box Box, coords ...Int) {
+	tensor(t.global).store(region(src.array), from, box, coords)
+}
+
+func (t tensor) store(src region, from Int, box Box, coords []Int) {
 	t.copyBox(src.access(ir.OpTensorStore, t.attr(0), from), src, box, coords)
 }
 
-func (t tensor[T]) attr(ranks uint16) ir.Tensor {
-	t.global.k.check()
-	return ir.Tensor{Param: t.global.a.Param, Multicast: ranks}
+func (t tensor) attr(ranks uint16) ir.Tensor {
+	t.k.check()
+	return ir.Tensor{Param: t.a.Param, Multicast: ranks}
 }
 
-func (t tensor[T]) copyBox(in ir.Instr, shared Shared[T], box Box, coords []Int) {
-	k, p, swizzle := t.global.k, t.global.a.Param, shared.alignFor(box.Swizzle)
+func (t tensor) copyBox(in ir.Instr, shared region, box Box, coords []Int) {
+	k, p, swizzle := t.k, t.a.Param, shared.alignFor(box.Swizzle)
 	rank := int(k.count("a box's rank", len(box.Dims), 1, hal.MaxRank))
 	for _, n := range box.Dims {
 		k.count("a box's dimension", n, 1, 256)

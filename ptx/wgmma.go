@@ -24,8 +24,8 @@ func Describe[T Factor](src Shared[T], i Int, l Layout) Descriptor[T] {
 			src.k.Fail("a descriptor's offset is %d; it must be a multiple of 16 below 256 KiB", bytes)
 		}
 	}
-	layout := ir.Layout{Leading: l.Leading, Stride: l.Stride, Swizzle: src.alignFor(l.Swizzle)}
-	return Descriptor[T]{computeAll[uint64](src.k, 1, src.access(ir.OpDescriptor, layout, i))[0], l.Transposed}
+	layout := ir.Layout{Leading: l.Leading, Stride: l.Stride, Swizzle: region(src.array).alignFor(l.Swizzle)}
+	return Descriptor[T]{computeAll[uint64](src.k, 1, region(src.array).access(ir.OpDescriptor, layout, i))[0], l.Transposed}
 }
 
 // WarpgroupMMA starts c = a·b, or c += a·b where accumulate holds. A warpgroup
