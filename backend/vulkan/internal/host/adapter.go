@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/oxicuda-go/oxicuda/backend/internal/limits"
 	"github.com/oxicuda-go/oxicuda/backend/internal/spirv"
 	"github.com/oxicuda-go/oxicuda/backend/vulkan/internal/vk"
 	"github.com/oxicuda-go/oxicuda/internal/hal"
 	"github.com/oxicuda-go/oxicuda/internal/ir"
-	"github.com/oxicuda-go/oxicuda/internal/nvptx"
 )
 
 // adapter is one physical device.
@@ -25,7 +25,7 @@ type adapter struct {
 
 func newAdapter(instance *vk.Instance, desc *vk.Description) *adapter {
 	a := &adapter{instance: instance, desc: desc, family: computeFamily(desc.Families), target: targetOf(desc)}
-	limits := &desc.Core.Limits
+	core := &desc.Core.Limits
 	a.info = hal.Info{
 		Model:    vk.String(desc.Core.DeviceName[:]),
 		Driver:   driverName(desc),
@@ -34,9 +34,9 @@ func newAdapter(instance *vk.Instance, desc *vk.Description) *adapter {
 
 		Processors:   processors(desc),
 		SubgroupSize: max(1, int(desc.V11.SubgroupSize)),
-		MaxThreads:   int(limits.MaxComputeWorkGroupInvocations),
+		MaxThreads:   int(core.MaxComputeWorkGroupInvocations),
 		MaxGrid:      [3]int{math.MaxInt32, 65535, 65535}, // CUDA's; launches are split to fit the device's
-		MaxShared:    int(limits.MaxComputeSharedMemorySize),
+		MaxShared:    int(core.MaxComputeSharedMemorySize),
 	}
 	if a.lacks() != "" {
 		return a
@@ -45,8 +45,8 @@ func newAdapter(instance *vk.Instance, desc *vk.Description) *adapter {
 		a.info.MaxThreads = min(a.info.MaxThreads, a.info.SubgroupSize*int(desc.SubgroupSize.MaxComputeWorkgroupSubgroups))
 	}
 	// The block of a kernel that uses subgroups is laid out along x.
-	a.info.MaxThreads = min(a.info.MaxThreads, int(limits.MaxComputeWorkGroupSize[0]))
-	for i, n := range limits.MaxComputeWorkGroupSize {
+	a.info.MaxThreads = min(a.info.MaxThreads, int(core.MaxComputeWorkGroupSize[0]))
+	for i, n := range core.MaxComputeWorkGroupSize {
 		a.info.MaxBlock[i] = min(int(n), a.info.MaxThreads)
 	}
 	if a.info.Features = a.target.Features(); a.info.Features.Has(ir.FeatCooperative) {
@@ -93,17 +93,9 @@ func (a *adapter) rank() int {
 }
 
 func (a *adapter) Open(limit string) (hal.Device, error) {
-	info := a.info
-	switch limit {
-	case "":
-	case "portable":
-		info.Arch, info.Features, info.Matrices = info.Arch+"-portable", info.Features&ir.FeatPortable, nil
-	default:
-		kind := hal.ErrInvalid
-		if _, err := nvptx.ParseArch(limit, nvptx.AnyDriver); err == nil {
-			kind = hal.ErrUnsupported
-		}
-		return nil, &hal.Error{Kind: kind, Cause: fmt.Sprintf("a Vulkan device has no cap %q", limit), Cure: `use "portable", or none`}
+	info, err := limits.Cap(a.info, limit, "Vulkan")
+	if err != nil {
+		return nil, err
 	}
 	if missing := a.lacks(); missing != "" {
 		return nil, &hal.Error{Kind: hal.ErrUnsupported, Cause: info.Model + " lacks " + missing, Cure: updateDriver}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/oxicuda-go/oxicuda/backend/internal/diskcache"
 	"github.com/oxicuda-go/oxicuda/internal/hal"
 	"github.com/oxicuda-go/oxicuda/internal/hal/haltest"
 	"github.com/oxicuda-go/oxicuda/internal/testenv"
@@ -19,7 +20,7 @@ var shared = New()
 func testAdapter(t testing.TB) *adapter {
 	t.Helper()
 	testenv.Vulkan(t)
-	t.Setenv(cacheVariable, t.TempDir())
+	t.Setenv(diskcache.Variable, t.TempDir())
 	adapters, err := shared.Adapters()
 	require.NoError(t, err)
 	index := 0

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/oxicuda-go/oxicuda/backend/internal/limits"
 	"github.com/oxicuda-go/oxicuda/backend/vulkan/internal/vk"
 	"github.com/oxicuda-go/oxicuda/internal/hal"
 	"github.com/oxicuda-go/oxicuda/internal/hal/haltest"
@@ -134,7 +135,7 @@ func TestLargeGridsAreSplit(t *testing.T) {
 	assert.Equal(t, haltest.Count(5, n), r.Words(sum))
 
 	visits := map[[3]int]int{}
-	for base, size := range boxes([3]int{7, 5, 3}, desc.Core.Limits.MaxComputeWorkGroupCount) {
+	for base, size := range limits.Boxes([3]int{7, 5, 3}, desc.Core.Limits.MaxComputeWorkGroupCount) {
 		require.True(t, size[0] <= 3 && size[1] <= 2 && size[2] <= 2, size)
 		for i := range threads(size) {
 			visits[[3]int{base[0] + i%size[0], base[1] + i/size[0]%size[1], base[2] + i/size[0]/size[1]}]++
