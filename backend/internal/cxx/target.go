@@ -44,6 +44,8 @@ type Target struct {
 func AMD(arch string, lanes int) Target {
 	t := Target{Dialect: HIP, SubgroupSize: lanes}
 	switch arch, _, _ = strings.Cut(arch, ":"); {
+	case lanes == 64 && strings.HasPrefix(arch, "gfx1"):
+		t.SubgroupSize = 0 // RDNA runs such a wave in halves, and cannot shuffle between them
 	case lanes == 64 && (arch == "gfx90a" || arch == "gfx950" || strings.HasPrefix(arch, "gfx94")):
 		t.Unit = MFMA
 	case lanes == 32 && (strings.HasPrefix(arch, "gfx110") || strings.HasPrefix(arch, "gfx115")):
