@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/oxicuda-go/oxicuda/internal/ir"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/dtype"
 )
@@ -20,13 +21,14 @@ func TestCooperativeProducts(t *testing.T) {
 	on(t, []string{"metal3.2"}, testProducts[float32])
 }
 
-// testProducts has each of two subgroups add two products, whose factors lie in opposite
+const stride, tile, groups = 24, 16 * 24, 2
+
+// products has each of two subgroups add two products, whose factors lie in opposite
 // orders, and store the sum both ways. It also stores a factor, which transposes it.
-func testProducts[T dtype.Number](d device) {
-	const stride, tile, groups = 24, 16 * 24, 2
-	n := d.target.Matrices()[0].M
+func products[T dtype.Number](t *testing.T, n int) *ir.Kernel {
+	t.Helper()
 	shape := ptx.MatrixShape{M: n, N: n, K: n}
-	k := build(d.T, "products", func(k *ptx.Builder, in ptx.In[T], out ptx.Out[float32], transposed ptx.Out[T]) {
+	return build(t, "products", func(k *ptx.Builder, in ptx.In[T], out ptx.Out[float32], transposed ptx.Out[T]) {
 		factors, sums, copies := ptx.NewShared[T](k, 2*groups*tile), ptx.NewShared[float32](k, 2*groups*tile), ptx.NewShared[T](k, groups*tile)
 		for i := range k.GridStride(in.Len()) {
 			factors.Set(i, in.At(i))
@@ -49,13 +51,17 @@ func testProducts[T dtype.Number](d device) {
 			transposed.Set(i, copies.At(i))
 		}
 	})
+}
+
+func testProducts[T dtype.Number](d device) {
+	n := d.target.Matrices()[0].M
 	random := rand.New(rand.NewPCG(1, 2))
 	in := pinned(d.T, make([]T, 2*groups*tile))
 	for i := range in {
 		in[i] = dtype.From[T](float64(random.IntN(61) - 30))
 	}
 	out, transposed := pinned(d.T, make([]float32, len(in))), pinned(d.T, make([]T, groups*tile))
-	d.run(k, oneBlock(groups*d.target.SubgroupSize, buffer(in), buffer(out), buffer(transposed)))
+	d.run(products[T](d.T, n), oneBlock(groups*d.target.SubgroupSize, buffer(in), buffer(out), buffer(transposed)))
 
 	at := func(matrix, i, j int) float64 { return dtype.ToFloat64(in[matrix*tile+i*stride+j]) }
 	for e := range groups * n * n {

@@ -1,6 +1,7 @@
 package cxx_test
 
 import (
+	"os"
 	"runtime"
 	"slices"
 	"testing"
@@ -80,4 +81,12 @@ func (d device) run(k *ir.Kernel, dispatch cxx.Dispatch) {
 	dispatch.Address = func(s hal.Span) uint64 { return uint64(s.Offset) }
 	p.PutArgs(args, dispatch)
 	require.NoError(d, compiled.Run(shim.Launch{Grid: l.Grid, Block: l.Block, Shared: p.SharedBytes(l), Args: args}))
+}
+
+// slow skips a test that scripts/test-devices.sh runs.
+func slow(t *testing.T) {
+	t.Helper()
+	if os.Getenv("OXICUDA_TEST_CXX") == "" {
+		t.Skip("it compiles for seconds; set OXICUDA_TEST_CXX=1")
+	}
 }
