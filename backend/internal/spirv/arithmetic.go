@@ -62,6 +62,8 @@ func (w *writer) compute(op ir.Op, t ir.Type, x ...id) id {
 	switch typ, opcode := w.typeOf(t), opcodes[op].of(t); {
 	case op == ir.OpAbs && !t.IsFloat() && !t.IsSigned():
 		return x[0]
+	case opcode == spv.OpLogicalNot && w.negatesByComparing:
+		return w.Op(spv.OpLogicalEqual, typ, x[0], w.constant(t, 0))
 	case opcode == 0:
 		return w.flavour.library(op, t, x...)
 	case op >= ir.OpEq:

@@ -20,7 +20,9 @@ type openCL struct {
 
 func newOpenCL(k *ir.Kernel, t *KernelTarget) *openCL {
 	w := &openCL{target: t, bases: map[*ir.Array]id{}}
-	w.writer = newWriter(k, w, traits{subgroupSize: t.SubgroupSize, atomicAdd32: t.AtomicAdd32, atomicAdd64: t.AtomicAdd64})
+	w.writer = newWriter(k, w, traits{
+		subgroupSize: t.SubgroupSize, atomicAdd32: t.AtomicAdd32, atomicAdd64: t.AtomicAdd64, negatesByComparing: true,
+	})
 	w.result = &Kernel{Entry: entryName(k.Name), Flags: t.buildFlags(k), subgroups: w.usesSubgroups()}
 	w.long = w.integer(8)
 	return w

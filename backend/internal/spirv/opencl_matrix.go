@@ -40,16 +40,28 @@ func (w *openCL) entries(v *ir.Var, n int) id {
 	return w.vector(w.entry(v), n)
 }
 
-func (w *openCL) share(v *ir.Var) id { return w.Op(spv.OpLoad, w.entries(v, w.held(v)), w.vars[v]) }
+// paired reports whether a lane's elements are two to a word.
+func (w *openCL) paired(v *ir.Var) bool { return w.held(v) > xmxRows }
+
+// operand returns the type in which the instruction takes a lane's share of a matrix.
+func (w *openCL) operand(v *ir.Var) id {
+	if w.paired(v) {
+		return w.vector(w.word, w.held(v)/2)
+	}
+	return w.entries(v, w.held(v))
+}
+
+func (w *openCL) share(v *ir.Var) id { return w.Op(spv.OpLoad, w.operand(v), w.vars[v]) }
 
 func (w *openCL) setShare(v *ir.Var, elements []id) {
-	w.Do(spv.OpStore, w.vars[v], w.construct(w.entries(v, w.held(v)), elements...))
+	typ := w.entries(v, len(elements))
+	w.Do(spv.OpStore, w.vars[v], w.bitcast(w.operand(v), typ, w.construct(typ, elements...)))
 }
 
 func (w *openCL) cooperative(in *ir.Instr) bool {
 	switch v := in.Vars[0]; in.Op {
 	case ir.OpDeclare:
-		w.vars[v] = w.Variable(spv.StorageClassFunction, w.entries(v, w.held(v)))
+		w.vars[v] = w.Variable(spv.StorageClassFunction, w.operand(v))
 		x := w.value(in.Args[0])
 		if v.Type.Size() < 4 {
 			x = w.Op(spv.OpUConvert, w.entry(v), x)
@@ -69,8 +81,8 @@ func (w *openCL) cooperative(in *ir.Instr) bool {
 
 // run is elements of a lane's share that are neighbours in memory.
 type run struct {
-	cell
-	places []int // in the lane's vector
+	pointer id    // to the first
+	places  []int // in the lane's vector
 }
 
 // runs returns the accesses that move a lane's share of a matrix.
@@ -89,8 +101,7 @@ func (w *openCL) runs(in *ir.Instr) (all []run) {
 	n := min(length, ir.MaxVectorBytes/v.Type.Size())
 	for line := range lines {
 		for start := 0; start < length; start += n {
-			pointer := w.skip(a, first, w.constant(ir.I64, uint64(line*layout.Stride+start)))
-			r := run{cell: w.cellAt(a, pointer, w.entries(v, n), n*v.Type.Size())}
+			r := run{pointer: w.skip(a, first, w.constant(ir.I64, uint64(line*layout.Stride+start)))}
 			for i := range n {
 				r.places = append(r.places, place(line, start+i))
 			}
@@ -100,11 +111,31 @@ func (w *openCL) runs(in *ir.Instr) (all []run) {
 	return all
 }
 
+// access returns the pointer to a run as the given type, and the operands that show its alignment.
+func (w *openCL) access(in *ir.Instr, r run, typ id) (pointer id, operands []uint32) {
+	a := in.Arrays[0]
+	c := w.cellAt(a, r.pointer, typ, len(r.places)*a.Elem.Size())
+	return c.pointer, w.accessOperands(a, c.size)
+}
+
 func (w *openCL) loadMatrix(in *ir.Instr) {
-	v := in.Vars[0]
+	v, runs := in.Vars[0], w.runs(in)
+	load := func(r run, typ id) id {
+		pointer, operands := w.access(in, r, typ)
+		return w.Op(spv.OpLoad, typ, append([]id{pointer}, operands...)...)
+	}
+	// Where memory has the pairs already, Intel's compiler would still part and join them.
+	if places := runs[0].places; w.paired(v) && len(places) > 1 && places[1] == 1 {
+		var words []id
+		for _, r := range runs {
+			words = append(words, w.split(load(r, w.raw(2*len(places))), len(places)/2)...)
+		}
+		w.Do(spv.OpStore, w.vars[v], w.join(words...))
+		return
+	}
 	elements := make([]id, w.held(v))
-	for _, r := range w.runs(in) {
-		x := w.Op(spv.OpLoad, r.typ, r.pointer, spv.MemoryAccessAlignedMask, uint32(r.size))
+	for _, r := range runs {
+		x := load(r, w.entries(v, len(r.places)))
 		for i, place := range r.places {
 			if elements[place] = x; len(r.places) > 1 {
 				elements[place] = w.Op(spv.OpCompositeExtract, w.entry(v), x, uint32(i))
@@ -116,35 +147,35 @@ func (w *openCL) loadMatrix(in *ir.Instr) {
 
 func (w *openCL) storeMatrix(in *ir.Instr) {
 	v := in.Vars[0]
-	share := w.share(v)
+	share := w.bitcast(w.entries(v, w.held(v)), w.operand(v), w.share(v))
 	for _, r := range w.runs(in) {
 		parts := make([]id, len(r.places))
 		for i, place := range r.places {
 			parts[i] = w.Op(spv.OpCompositeExtract, w.entry(v), share, uint32(place))
 		}
-		x := parts[0]
+		x, typ := parts[0], w.entries(v, len(parts))
 		if len(parts) > 1 {
-			x = w.construct(r.typ, parts...)
+			x = w.construct(typ, parts...)
 		}
-		w.Do(spv.OpStore, r.pointer, x, spv.MemoryAccessAlignedMask, uint32(r.size))
+		pointer, operands := w.access(in, r, typ)
+		w.Do(spv.OpStore, append([]id{pointer, x}, operands...)...)
 	}
 }
 
 // multiplyAdd calls the built-in function by its mangled name, which drivers
 // knew years before SPIR-V had an instruction for it.
 func (w *openCL) multiplyAdd(sum, a, b *ir.Var) {
-	right, result := w.vector(w.word, xmxDepth/2), w.entries(sum, xmxRows)
-	left, parameters := w.entries(a, xmxRows), "Dv8_sDv8_iDv8_f" // short8, int8, float8
-	if w.columns(a) == 2 {
-		left, parameters = w.vector(w.word, xmxRows), "Dv8_iS_Dv8_f" // int8, int8, float8
+	parameters := "Dv8_sDv8_iDv8_f" // short8, int8, float8
+	if w.paired(a) {
+		parameters = "Dv8_iS_Dv8_f" // int8, int8, float8
 	}
 	name := "intel_sub_group_f16_f16_matrix_mad_k16"
 	if a.Type == ir.BF16 {
 		name = "intel_sub_group_bf16_bf16_matrix_mad_k16"
 	}
-	function := w.Foreign(fmt.Sprintf("_Z%d%s%s", len(name), name, parameters), result, left, right, result)
-	as := func(typ id, v *ir.Var) id { return w.bitcast(typ, w.entries(v, w.held(v)), w.share(v)) }
-	w.Do(spv.OpStore, w.vars[sum], w.Op(spv.OpFunctionCall, result, function, as(left, a), as(right, b), w.share(sum)))
+	result := w.operand(sum)
+	function := w.Foreign(fmt.Sprintf("_Z%d%s%s", len(name), name, parameters), result, w.operand(a), w.operand(b), result)
+	w.Do(spv.OpStore, w.vars[sum], w.Op(spv.OpFunctionCall, result, function, w.share(a), w.share(b), w.share(sum)))
 }
 
 // wantsLargeRegisterFile reports whether k's sums would crowd the 128 registers

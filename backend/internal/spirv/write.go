@@ -50,6 +50,8 @@ type traits struct {
 	atomicAdd32, atomicAdd64 bool // floats have an atomic sum
 	// joinsByShifting avoids a bitcast of two words, which crashes lavapipe when it has 16 lanes.
 	joinsByShifting bool
+	// negatesByComparing avoids OpLogicalNot, which crashes the 2022 releases of Intel's compiler.
+	negatesByComparing bool
 }
 
 // softFloats lists the types that are converted with integer arithmetic.

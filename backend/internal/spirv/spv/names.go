@@ -71,6 +71,7 @@ const (
 	OpIAddCarry                  Op = 149
 	OpUMulExtended               Op = 151
 	OpSMulExtended               Op = 152
+	OpLogicalEqual               Op = 164
 	OpLogicalNotEqual            Op = 165
 	OpLogicalOr                  Op = 166
 	OpLogicalAnd                 Op = 167
