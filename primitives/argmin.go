@@ -39,7 +39,7 @@ func argExtremum[T Number, I Index](s *driver.Stream, dst memory.Buffer[I], src 
 // whose low words are their positions.
 func argReduction[T Number, I Index](shape sweep.Shape, greatest bool) *sweep.Fold {
 	type key struct {
-		sweep.Shape
+		shape    sweep.Shape
 		greatest bool
 	}
 	return kernel.Cached(key{shape, greatest}, func() *sweep.Fold {

@@ -53,8 +53,8 @@ func mapOperand[T Number](b memory.Buffer[T]) apply.Operand {
 
 func mapKernel[T, R Number](shape apply.Shape, f Func[T, R]) *ptx.Kernel {
 	type key struct {
-		apply.Shape
-		f Func[T, R]
+		shape apply.Shape
+		f     Func[T, R]
 	}
 	f.argument = 0
 	return kernel.Cached(key{shape, f}, func() *ptx.Kernel {
@@ -72,8 +72,8 @@ func mapKernel[T, R Number](shape apply.Shape, f Func[T, R]) *ptx.Kernel {
 
 func zipKernel[T, U, R Number](shape apply.Shape, f Func2[T, U, R]) *ptx.Kernel {
 	type key struct {
-		apply.Shape
-		f Func2[T, U, R]
+		shape apply.Shape
+		f     Func2[T, U, R]
 	}
 	f.argument = 0
 	return kernel.Cached(key{shape, f}, func() *ptx.Kernel {

@@ -24,8 +24,8 @@ func Reduce[T, A Number](s *driver.Stream, dst memory.Buffer[A], src memory.Buff
 
 func reduction[T, A Number](shape sweep.Shape, op *operator[A]) *sweep.Fold {
 	type key struct {
-		sweep.Shape
-		op *operator[A]
+		shape sweep.Shape
+		op    *operator[A]
 	}
 	return kernel.Cached(key{shape, op}, func() *sweep.Fold {
 		return sweep.NewFold(kernelName[T]("reduce", op), shape, op.Monoid,

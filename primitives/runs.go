@@ -26,7 +26,7 @@ func RunLengths[T Number, I Index](s *driver.Stream, dst memory.Buffer[T], lengt
 }
 
 func runLengths[T Number, I Index](shape sweep.Shape) *sweep.Scan {
-	type key struct{ sweep.Shape }
+	type key struct{ shape sweep.Shape }
 	return kernel.Cached(key{shape}, func() *sweep.Scan {
 		sum := Sum[I]().impl
 		return runs[T, I, I]("primitives.runs."+elem.Name[T](), shape, sum, func(t *sweep.Tile, _ *struct{}) []elem.Words {
@@ -52,8 +52,8 @@ func ReduceByKey[K, T, A Number, I Index](
 
 func keyedReduction[K, T, A Number, I Index](shape sweep.Shape, op *operator[A]) *sweep.Scan {
 	type key struct {
-		sweep.Shape
-		op *operator[A]
+		shape sweep.Shape
+		op    *operator[A]
 	}
 	return kernel.Cached(key{shape, op}, func() *sweep.Scan {
 		return runs[K, A, I](kernelName[T]("bykey."+elem.Name[K](), op), shape, op, func(t *sweep.Tile, values *ptx.In[T]) []elem.Words {

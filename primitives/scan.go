@@ -36,7 +36,7 @@ func scan[T, A Number](s *driver.Stream, dst memory.Buffer[A], src memory.Buffer
 
 func scanning[T, A Number](shape sweep.Shape, op *operator[A], inclusive bool) *sweep.Scan {
 	type key struct {
-		sweep.Shape
+		shape     sweep.Shape
 		op        *operator[A]
 		inclusive bool
 	}

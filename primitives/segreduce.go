@@ -61,8 +61,8 @@ func segmentedReduce[T, A Number, I Index](s *driver.Stream, dst memory.Buffer[A
 
 func segmentTotals[T, A Number](shape sweep.Shape, op *operator[A]) *sweep.Scan {
 	type key struct {
-		sweep.Shape
-		op *operator[A]
+		shape sweep.Shape
+		op    *operator[A]
 	}
 	type params struct {
 		Data  dstSrc[A, T]

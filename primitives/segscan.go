@@ -44,7 +44,7 @@ func segmentedScan[T, A Number, I Index](s *driver.Stream, dst memory.Buffer[A],
 
 func segmentScanning[T, A Number](shape sweep.Shape, op *operator[A], inclusive bool) *sweep.Scan {
 	type key struct {
-		sweep.Shape
+		shape     sweep.Shape
 		op        *operator[A]
 		inclusive bool
 	}

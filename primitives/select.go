@@ -35,7 +35,7 @@ func SelectFlagged[T, F Number, I Index](s *driver.Stream, dst memory.Buffer[T],
 	err := cmp.Or(checkCompaction(s, dst, count, src), check.Usable(s, flags), check.Len("flags", flags, src.Len()),
 		check.Apart("dst and flags", dst, flags), check.Apart("count and flags", count, flags))
 	if err == nil {
-		type key struct{ sweep.Shape }
+		type key struct{ shape sweep.Shape }
 		shape := shapeFor(s, sweep.Scanning, src.Len(), max(elem.Size[T](), elem.Size[F]()), elem.Width[T]()+elem.Width[F]())
 		err = kernel.Cached(key{shape}, func() *sweep.Scan {
 			return compaction[T, I]("flagged", shape, false, func(t *sweep.Tile, _ ptx.In[T], _ []ptx.Val[T], flags *ptx.In[F]) []ptx.Bool {
@@ -60,7 +60,7 @@ func Unique[T Number, I Index](s *driver.Stream, dst memory.Buffer[T], count mem
 }
 
 func uniqueness[T Number, I Index](shape sweep.Shape) *sweep.Scan {
-	type key struct{ sweep.Shape }
+	type key struct{ shape sweep.Shape }
 	return kernel.Cached(key{shape}, func() *sweep.Scan {
 		return compaction[T, I]("unique", shape, false, func(t *sweep.Tile, src ptx.In[T], items []ptx.Val[T], _ *struct{}) []ptx.Bool {
 			return sweep.Heads(t, src, items)
@@ -84,9 +84,9 @@ func partition[T Number, I Index](s *driver.Stream, dst, rest memory.Buffer[T], 
 
 func selection[T Number, I Index](shape sweep.Shape, keep Func[T, bool], both bool) *sweep.Scan {
 	type key struct {
-		sweep.Shape
-		keep Func[T, bool]
-		both bool
+		shape sweep.Shape
+		keep  Func[T, bool]
+		both  bool
 	}
 	keep.argument = 0
 	return kernel.Cached(key{shape, keep, both}, func() *sweep.Scan {

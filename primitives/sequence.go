@@ -27,7 +27,7 @@ func Sequence[T Number](s *driver.Stream, dst memory.Buffer[T], start, step T) e
 }
 
 func sequenceKernel[T Number](shape apply.Shape) *ptx.Kernel {
-	type key struct{ apply.Shape }
+	type key struct{ shape apply.Shape }
 	type params struct {
 		Dst         ptx.Out[T]
 		Start, Step argument
