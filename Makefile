@@ -2,7 +2,7 @@
 export CGO_ENABLED := 0
 
 .DEFAULT_GOAL := help
-.PHONY: help demo webgpu-example test test-ptx test-devices tools lint generate tidy gpu-bundle dist tag
+.PHONY: help demo webgpu-example test test-ptx test-devices tools lint api-check generate tidy gpu-bundle dist tag
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-15s %s\n", $$1, $$2 }' Makefile
@@ -33,6 +33,9 @@ tools: ## Install ptxas, lavapipe, wgpu-native, the linter and the rest into .to
 
 lint: ## Run golangci-lint on every module
 	@scripts/lint.sh
+
+api-check: ## Fail on an incompatible change to the API since a commit (REF=driver/v0.1.0)
+	@scripts/api-check.sh $(REF)
 
 generate: ## Rewrite the generated files
 	go generate work
