@@ -1,30 +1,36 @@
 #!/usr/bin/env bash
-# Type-checks the source for every target, and the umbrella under each of its tags.
+# Type-checks all the source for every target, compiles what is particular to each, and
+# tests the umbrella under each of its tags.
+# Usage: check-builds.sh [all], where "all" compiles every package for every target, slowly.
 source "$(dirname "$0")/lib.sh"
-export CGO_ENABLED=0
+make_tmp
+export CGO_ENABLED=0 GOGC=${GOGC:-400}
 use_flags
 
+scope=${1:-particular}
+[[ $scope == all || $scope == particular ]] || die "usage: check-builds.sh [all]"
 everything=$(modules | grep -vx scripts | packages_of)
-files() { go list -f '{{.ImportPath}} {{.GoFiles}}' "$@" $everything | sort; }
-usual=$(files -tags full)
 
-# particular TAGS builds the core, which alone calls the system, and each other package whose files
-# differ from the usual. The rest is the same source against the same API, and slow to compile.
-particular() {
-	go build -tags "$1" $(printf '%s\n' "${core[@]}" | packages_of) \
-		$(files -tags "$1" | comm -13 <(echo "$usual") - | cut -d ' ' -f 1)
+# check TAGS compiles the packages whose files differ from the usual, and what they import. The rest
+# is the same source, slow to compile, in which only a type can be wrong.
+check() {
+	if [ "$scope" = all ]; then
+		go build -tags "$1" $everything
+	else
+		"$tmp/typecheck" "$1" $everything
+		go build -tags "$1" ./driver $(particular "$1" '{{.GoFiles}} {{.SFiles}}' $everything)
+	fi
 }
 
-for target in linux/amd64 windows/amd64 js/wasm; do
+go build -tags full $everything
+go build -o "$tmp/typecheck" ./scripts/cmd/typecheck
+for target in {linux,windows,darwin}/{amd64,arm64} js/wasm; do
 	echo "$target"
-	for_target $target go build -tags full $everything
+	[ $target = "$(go env GOOS)/$(go env GOARCH)" ] || for_target $target check full
 done
-for target in {linux,windows}/arm64 darwin/{amd64,arm64}; do
-	echo "$target"
-	for_target $target particular full
-done
-echo "-tags nodynlib, and lockstep"
-particular full,nodynlib
+echo "-tags nodynlib, purego and lockstep"
+check full,nodynlib
+"$tmp/typecheck" full,purego $everything
 go build -tags lockstep work
 for tag in '' $(sed -n 's|^//go:build ||p' oxicuda/*.go | grep -oE '[a-z_]+' | sort -u); do
 	echo "the umbrella with -tags '$tag'"

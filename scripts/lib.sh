@@ -51,8 +51,23 @@ for_target() (
 	GOOS=${1%/*} GOARCH=${1#*/} "${@:2}"
 )
 
+# particular TAGS FIELDS PATTERN... prints a pattern for each package whose files, under those tags and on
+# the go tool's target, differ from the host's under the tag full. FIELDS is a template that lists files.
+particular() {
+	local list=(go list -f "{{.Dir}}	$2")
+	comm -13 <(GOOS='' GOARCH='' "${list[@]}" -tags full "${@:3}" | sort) <("${list[@]}" -tags "$1" "${@:3}" | sort) |
+		sed "s|	.*||; s|^$root|.|"
+}
+
 # make_tmp sets tmp to a folder that is removed when the script ends.
 make_tmp() {
 	tmp=$(mktemp -d)
 	trap 'rm -rf "$tmp"' EXIT
+}
+
+# link_once makes the go tool keep the programs that it links in tmp, unless a caller has it keep them.
+link_once() {
+	GOFLAGS=$(go env GOFLAGS)
+	[[ $GOFLAGS == *-toolexec* ]] || GOFLAGS+=" '-toolexec=\"$root/scripts/link-once.sh\" \"$tmp/linked\"'"
+	export GOFLAGS
 }

@@ -4,6 +4,7 @@
 source "$(dirname "$0")/lib.sh"
 make_tmp
 use_flags
+link_once
 
 export CGO_ENABLED=0 GOGC=${GOGC:-400} OXICUDA_REQUIRE_TOOLS=1 OXICUDA_TUNING_DIR=$tmp/tuning OXICUDA_PIPELINE_DIR=off
 core_suites=(./driver ./memory/... ./launch ./launch/gputest ./launch/kerneltest ./autotune)
