@@ -2,9 +2,11 @@ package cxx_test
 
 import (
 	"bytes"
+	"debug/elf"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -14,6 +16,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/backend/internal/hiprtc/hiprtctest"
 	"github.com/oxicuda-go/oxicuda/internal/ir"
 	"github.com/oxicuda-go/oxicuda/internal/testenv"
+	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/dtype"
 )
 
@@ -38,6 +41,30 @@ func TestHIPRTCTakesEveryOperation(t *testing.T) {
 			assert.NoError(t, err, arch)
 		}
 	}
+}
+
+func TestHIPRTCFusesNothing(t *testing.T) {
+	slow(t)
+	k := build(t, "products", func(k *ptx.Builder, x ptx.InOut[float32], y ptx.Out[dtype.Float16]) {
+		i := k.ThreadIdx().X
+		v := x.Load(i.MulC(4), 4)
+		x.Set(i, v[0].Mul(v[1]).Add(v[2]))
+		y.Set(i, ptx.Convert[dtype.Float16](v[2].Mul(v[3])))
+	})
+	object, err := hiprtctest.Compiler(t).Compile(k.Name, source(t, k, targets["gfx90a"]), "gfx90a")
+	require.NoError(t, err)
+	file, err := elf.NewFile(bytes.NewReader(object))
+	require.NoError(t, err)
+	code, err := file.Section(".text").Data()
+	require.NoError(t, err)
+	const vMulF32 = 5 // its opcode in the VOP2 encoding, which is a word's top seven bits
+	products := 0
+	for word := range slices.Chunk(code, 4) {
+		if word[3]>>1 == vMulF32 {
+			products++
+		}
+	}
+	assert.Equal(t, 2, products)
 }
 
 func TestNVCCTakesEveryOperation(t *testing.T) {

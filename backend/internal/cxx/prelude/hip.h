@@ -22,7 +22,12 @@ INLINE float widen_half(u32 x) { float y; asm("cvt.f32.f16 %0, %1;" : "=f"(y) : 
 INLINE u32 round_to_half(float x) { unsigned short y; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(y) : "f"(x)); return y; }
 #else
 INLINE float widen_half(u32 x) { return __builtin_bit_cast(_Float16, (unsigned short)x); }
-INLINE u32 round_to_half(float x) { return __builtin_bit_cast(unsigned short, (_Float16)x); }
+INLINE u32 round_to_half(float x) {
+#ifdef __AMDGCN__
+  asm("" : "+v"(x)); // or a product and its rounding become a fused sum with +0, which loses the sign of -0
+#endif
+  return __builtin_bit_cast(unsigned short, (_Float16)x);
+}
 #endif
 
 // nvcc has no pragma against contraction, but never fuses these.
