@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs the device-independent tests on software devices, which need no GPU.
-# Usage: test-devices.sh [vulkan|subgroups|webgpu|browser...], where no name means all of them.
+# Usage: test-devices.sh [vulkan|subgroups|cxx|webgpu|browser...], where no name means all of them.
 source "$(dirname "$0")/lib.sh"
 make_tmp
 use_flags
@@ -29,7 +29,7 @@ validated() {
 	echo "spirv-val passed $(find "$dump" -name '*.spv' | wc -l) modules"
 }
 
-[ $# -gt 0 ] || set -- vulkan subgroups webgpu browser
+[ $# -gt 0 ] || set -- vulkan subgroups cxx webgpu browser
 for name; do
 	case $name in
 	vulkan)
@@ -48,6 +48,11 @@ for name; do
 			LP_NATIVE_VECTOR_WIDTH=$((32 * lanes)) OXICUDA_TEST_LANES=$lanes validated vulkan:0 ./launch/kerneltest ./primitives/warp ./blas/... \
 				-run 'Subgroup|Votes|Fetcher|Atomics|SharedMemory|EveryConfig|EveryType|RandomProducts|Splits'
 		done
+		;;
+	cxx)
+		scripts/tools.sh rocm nvcc
+		echo "== HIP and Metal source"
+		OXICUDA_TEST_CXX=1 go test -vet=off -count=1 ./backend/internal/cxx
 		;;
 	webgpu)
 		scripts/tools.sh vulkan wgpu
