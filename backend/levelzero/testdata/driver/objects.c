@@ -1,0 +1,153 @@
+// Lifetimes, memory and events.
+#include "driver.h"
+
+pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+struct allocation *allocations;
+static int live;
+
+void unlock(int *unused) { pthread_mutex_unlock(&lock); }
+
+// test_live counts the objects and allocations that have not been released.
+int test_live(void) {
+	LOCKED;
+	return live;
+}
+
+void *make(enum kind kind, size_t size, void *parent) {
+	struct object *o = calloc(1, size);
+	*o = (struct object){kind, parent};
+	if (parent) {
+		REQUIRE(o->parent->kind != DEAD);
+		o->parent->children++;
+	}
+	live++;
+	return o;
+}
+
+bool lost(struct object *o) {
+	while (o->parent) o = o->parent;
+	return o->kind == CONTEXT && ((ze_context_handle_t)o)->lost;
+}
+
+static void release(struct object *o) {
+	while (o->pending > 0 && lost(o)) pthread_cond_wait(&changed, &lock); // its commands are being dropped
+	REQUIRE(o->children == 0 && o->pending == 0);
+	if (o->parent) o->parent->children--;
+	o->kind = DEAD;
+	live--;
+}
+
+ze_result_t destroy(void *handle, enum kind kind) {
+	LOCKED;
+	IS(handle, kind);
+	release(handle);
+	return OK;
+}
+
+struct allocation *find(const void *address, size_t size) {
+	const char *at = address;
+	struct allocation *within = allocations;
+	while (within && !(within->start <= at && at + size <= within->start + within->size)) within = within->next;
+	REQUIRE(within);
+	return within;
+}
+
+static ze_result_t allocate(ze_context_handle_t context, ze_memory_type_t type, ze_device_handle_t device, size_t size, size_t align, void **address) {
+	LOCKED;
+	IS(context, CONTEXT);
+	REQUIRE(size > 0 && (!device || device->driver == context->driver));
+	if (size > MEMORY / 2) return ZE_RESULT_ERROR_UNSUPPORTED_SIZE;
+	if (posix_memalign(address, align, size)) return ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
+	memset(*address, 0xCD, size < 1 << 16 ? size : 1 << 16);
+	struct allocation *a = make(DEAD, sizeof *a, context);
+	*a = (struct allocation){a->object, allocations, type, device, *address, size};
+	allocations = a;
+	return OK;
+}
+
+static ze_result_t alloc_device(ze_context_handle_t context, const ze_device_mem_alloc_desc_t *desc, size_t size, size_t align, ze_device_handle_t device, void **address) {
+	REQUIRE(desc->stype == ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC);
+	return allocate(context, ZE_MEMORY_TYPE_DEVICE, device, size, align, address);
+}
+
+static ze_result_t alloc_host(ze_context_handle_t context, const ze_host_mem_alloc_desc_t *desc, size_t size, size_t align, void **address) {
+	REQUIRE(desc->stype == ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC);
+	return allocate(context, ZE_MEMORY_TYPE_HOST, NULL, size, align, address);
+}
+
+static ze_result_t alloc_shared(ze_context_handle_t context, const ze_device_mem_alloc_desc_t *on_device, const ze_host_mem_alloc_desc_t *on_host,
+	size_t size, size_t align, ze_device_handle_t device, void **address) {
+	REQUIRE(on_device->stype == ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC && on_host->stype == ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC);
+	REQUIRE(device->driver->modern); // the other would migrate it in a signal handler
+	return allocate(context, ZE_MEMORY_TYPE_SHARED, device, size, align, address);
+}
+
+static ze_result_t free_memory(ze_context_handle_t context, void *address) {
+	LOCKED;
+	struct allocation *a = find(address, 1), **link = &allocations;
+	REQUIRE(a->start == address && a->object.parent == &context->object);
+	release(&a->object);
+	while (*link != a) link = &(*link)->next;
+	*link = a->next;
+	free(address);
+	free(a);
+	return OK;
+}
+
+TABLE(Mem, mem) {
+	t->pfnAllocDevice = alloc_device;
+	t->pfnAllocHost = alloc_host;
+	t->pfnAllocShared = alloc_shared;
+	t->pfnFree = free_memory;
+}
+
+static ze_result_t create_pool(ze_context_handle_t context, const ze_event_pool_desc_t *desc, uint32_t count, ze_device_handle_t *devices, ze_event_pool_handle_t *pool) {
+	LOCKED;
+	IS(context, CONTEXT);
+	REQUIRE(desc->stype == ZE_STRUCTURE_TYPE_EVENT_POOL_DESC && desc->flags == ZE_EVENT_POOL_FLAG_HOST_VISIBLE && count == 1);
+	*pool = make(POOL, sizeof **pool + desc->count, context);
+	(*pool)->device = devices[0];
+	(*pool)->count = desc->count;
+	return OK;
+}
+
+static ze_result_t destroy_pool(ze_event_pool_handle_t pool) { return destroy(pool, POOL); }
+
+TABLE(EventPool, event_pool) {
+	t->pfnCreate = create_pool;
+	t->pfnDestroy = destroy_pool;
+}
+
+static ze_result_t create_event(ze_event_pool_handle_t pool, const ze_event_desc_t *desc, ze_event_handle_t *event) {
+	LOCKED;
+	IS(pool, POOL);
+	REQUIRE(desc->stype == ZE_STRUCTURE_TYPE_EVENT_DESC && desc->signal & ZE_EVENT_SCOPE_FLAG_HOST);
+	REQUIRE(desc->index < pool->count && !pool->taken[desc->index]);
+	pool->taken[desc->index] = true;
+	*event = make(EVENT, sizeof **event, pool);
+	return OK;
+}
+
+static ze_result_t destroy_event(ze_event_handle_t event) { return destroy(event, EVENT); }
+
+static ze_result_t query_event(ze_event_handle_t event) {
+	LOCKED;
+	IS(event, EVENT);
+	return event->state == SIGNALLED ? OK : ZE_RESULT_NOT_READY;
+}
+
+static ze_result_t reset_event(ze_event_handle_t event) {
+	LOCKED;
+	IS(event, EVENT);
+	REQUIRE(event->object.pending == 0);
+	event->state = RESET;
+	return OK;
+}
+
+TABLE(Event, event) {
+	t->pfnCreate = create_event;
+	t->pfnDestroy = destroy_event;
+	t->pfnQueryStatus = query_event;
+	t->pfnHostReset = reset_event;
+}
