@@ -2,6 +2,7 @@ package cxx
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/oxicuda-go/oxicuda/internal/ir"
 )
@@ -58,11 +59,8 @@ func (p *printer) blockDim(dim int) string {
 // threadFromLane numbers threads by their simdgroup and lane, since Metal does
 // not say which threads share a simdgroup.
 func (p *printer) threadFromLane(dim int) string {
-	i := fmt.Sprintf("(subgroup * %du + lane)", p.target.SubgroupSize)
-	for inner := range dim {
-		i += " / " + p.blockDim(inner)
-	}
-	return i + " % " + p.blockDim(dim)
+	terms := []string{fmt.Sprintf("(subgroup * %du + lane)", p.target.SubgroupSize), p.blockDim(0), p.blockDim(1)}
+	return strings.Join(terms[:1+dim], " / ") + " % " + p.blockDim(dim)
 }
 
 // sourceLane returns the lane that a shuffle reads.

@@ -158,11 +158,11 @@ func saturate(to, from ir.Type, x string) string {
 func (p *printer) pack(values []*ir.Value) (words []string) {
 	t := values[0].Type
 	for part := range slices.Chunk(values, max(1, 4/t.Size())) {
-		x := toBits(t, p.value(part[0]))
+		terms := []string{toBits(t, p.value(part[0]))}
 		for i, v := range part[1:] {
-			x += fmt.Sprintf(" | %s << %d", p.value(v), (i+1)*t.Bits())
+			terms = append(terms, fmt.Sprintf("%s << %d", p.value(v), (i+1)*t.Bits()))
 		}
-		if t.Size() == 8 {
+		if x := strings.Join(terms, " | "); t.Size() == 8 {
 			words = append(words, call("low_word", x), call("high_word", x))
 		} else {
 			words = append(words, x)

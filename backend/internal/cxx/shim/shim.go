@@ -1,6 +1,7 @@
 // Package shim runs HIP and Metal source on the CPU, for tests. It compiles the source
 // with g++ against models of AMD's builtins and of metal_stdlib, and runs each thread of
 // a block as a fibre. That proves a kernel's logic, and nothing about a vendor's compiler.
+// Nothing checks a kernel's accesses to buffers, so a wild one can crash the process.
 //
 // A test double in C includes shim.h and links libshim.so, both from the folder that
 // [Build] returns or that testdata/build.sh fills. One in Go calls [Compile].
@@ -14,18 +15,23 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"testing"
 
+	"github.com/oxicuda-go/oxicuda/internal/dynlib"
 	"github.com/oxicuda-go/oxicuda/internal/testenv"
 )
 
 //go:embed testdata
 var sources embed.FS
 
-// Require is [Build] for a test, which it skips if there is no g++.
+// Require is [Build] for a test, which it skips unless this is Linux, with g++ and shared libraries.
 func Require(t testing.TB) (dir string) {
 	t.Helper()
+	if runtime.GOOS != "linux" || dynlib.Unavailable() != nil {
+		t.Skip("the shim is a shared library for Linux")
+	}
 	testenv.Tool(t, "g++")
 	dir, err := Build()
 	if err != nil {
