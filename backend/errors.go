@@ -24,7 +24,7 @@ var (
 	ErrLimit = hal.ErrLimit
 	// ErrOutOfMemory means that the device has no room for an allocation.
 	ErrOutOfMemory = hal.ErrOutOfMemory
-	// ErrClosed means that the back end was closed, or the buffer freed.
+	// ErrClosed means that the back end was closed, or the tensor freed.
 	ErrClosed = hal.ErrClosed
 	// ErrFault means that the device failed while it worked. Only closing it helps.
 	ErrFault = hal.ErrFault

@@ -6,6 +6,7 @@ require (
 	github.com/oxicuda-go/oxicuda/internal v0.1.0
 	github.com/oxicuda-go/oxicuda/ptx v0.1.0
 	github.com/stretchr/testify v1.12.1
+	gonum.org/v1/gonum v0.18.0
 )
 
 require (

@@ -5,7 +5,7 @@
 package lockstep
 
 import (
-	_ "github.com/oxicuda-go/oxicuda/backend/vulkan"
+	_ "github.com/oxicuda-go/oxicuda/backend"
 	_ "github.com/oxicuda-go/oxicuda/driver"
 	_ "github.com/oxicuda-go/oxicuda/launch"
 	_ "github.com/oxicuda-go/oxicuda/memory"
