@@ -17,7 +17,7 @@
 //	vulkan        Vulkan devices
 //	webgpu        WebGPU devices, through wgpu-native
 //	wasm_backend  the browser's WebGPU device, under GOOS=js
-//	backend       every kind of device
+//	backend       every kind of device, and OpenBackend, the small interface over them
 //	full          all of these
 //
 // Where two packages use a name, one is renamed; reexports.txt lists which.

@@ -17,7 +17,10 @@ require (
 	github.com/stretchr/testify v1.12.1
 )
 
-require golang.org/x/text v0.45.0 // indirect
+require (
+	golang.org/x/text v0.45.0 // indirect
+	gonum.org/v1/gonum v0.18.0 // indirect
+)
 
 require (
 	github.com/ebitengine/purego v0.11.3 // indirect

@@ -15,6 +15,7 @@ import (
 	_ "github.com/oxicuda-go/oxicuda/dnn"         // for their kernels, which `oxicuda ptx` lists
 	"github.com/oxicuda-go/oxicuda/driver"
 	_ "github.com/oxicuda-go/oxicuda/fft"
+	_ "github.com/oxicuda-go/oxicuda/oxicuda/compute"
 	_ "github.com/oxicuda-go/oxicuda/primitives"
 	_ "github.com/oxicuda-go/oxicuda/rand"
 	_ "github.com/oxicuda-go/oxicuda/sparse"
