@@ -2,7 +2,7 @@
 export CGO_ENABLED := 0
 
 .DEFAULT_GOAL := help
-.PHONY: help demo webgpu-example test test-ptx test-devices tools lint api-check generate tidy gpu-bundle dist tag
+.PHONY: help demo webgpu-example test test-ptx test-devices conformance tools lint api-check generate tidy gpu-bundle dist tag
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-15s %s\n", $$1, $$2 }' Makefile
@@ -27,6 +27,9 @@ test-ptx: ## Check that kernels assemble, and spill nothing, for each GPU (needs
 
 test-devices: ## Test on lavapipe, wgpu-native and Chromium, with no GPU (needs micromamba)
 	@scripts/test-devices.sh
+
+conformance: ## Check that a device works, with Go or from gpu-bundle.tar.xz (DEVICE=rocm:0)
+	@scripts/conformance.sh $(DEVICE)
 
 tools: ## Install ptxas, lavapipe, wgpu-native, the linter and the rest into .tools (needs micromamba)
 	@scripts/tools.sh

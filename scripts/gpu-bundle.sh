@@ -2,7 +2,7 @@
 # Builds the tests that can use a device, and the commands, into gpu-bundle.tar.xz, for
 # scripts/gpu-test.sh to run on a machine without Go. GOOS and GOARCH apply.
 # Usage: gpu-bundle.sh [PART...], where no part means all. A part is a module's folder,
-# a package pattern, "core", or "libraries", which is every module after the core.
+# a package pattern, "core", "libraries", which is every module after the core, or "conformance".
 source "$(dirname "$0")/lib.sh"
 make_tmp
 
@@ -15,9 +15,10 @@ patterns_of() {
 	case $1 in
 	core) printf '%s\n' "${core[@]}" | packages_of ;;
 	libraries) { libraries && printf '%s\n' oxicuda bench; } | packages_of ;;
+	conformance) printf './%s\n' "${conformance[@]}" ;;
 	*/*) echo "$1" ;;
 	*)
-		[ -f "$1/go.mod" ] || die "no part is called $1; name core, libraries, a module or a package"
+		[ -f "$1/go.mod" ] || die "no part is called $1; name core, libraries, conformance, a module or a package"
 		packages_of <<<"$1"
 		;;
 	esac

@@ -9,6 +9,9 @@ version=$(cat VERSION)
 # core names the modules that every library builds on.
 core=(internal ptx backend driver memory launch autotune)
 
+# conformance names the packages whose tests show that a device works.
+conformance=(driver memory launch launch/kerneltest oxicuda/compute)
+
 die() {
 	echo "${0##*/}: $*" >&2
 	exit 1
