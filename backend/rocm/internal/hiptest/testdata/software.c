@@ -1,5 +1,6 @@
 // GPUs that compute on the CPU: each stream is a thread, which runs kernels through libshim.
 #define _GNU_SOURCE
+#include <elf.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <time.h>
@@ -10,12 +11,13 @@
 // The back end reports a library that exports this as a software device.
 void oxicudaComputesOnCPU(void) {}
 
-enum { GPUS = 5, SHARED = 64 << 10, PAGE = 4096, POISONED = 1 << 20 };
+enum { GPUS = 6, SHARED = 64 << 10, PAGE = 4096, POISONED = 1 << 20 };
 static const size_t capacity = (size_t)4 << 30;
 
 // The last GPU is newer than the compiler.
-static const char *const targets[GPUS] = {"gfx942:sramecc+:xnack-", "gfx1100", "gfx1201", "gfx1030", "gfx1999"};
-const char *const known_processors[] = {"gfx942", "gfx1100", "gfx1201", "gfx1030", NULL};
+static const char *const targets[GPUS] = {"gfx942:sramecc+:xnack-", "gfx1100", "gfx1201", "gfx90a:sramecc+:xnack-", "gfx1030", "gfx1999"};
+static const unsigned machines[GPUS] = {0x4c, 0x41, 0x4e, 0x3f, 0x36}; // EF_AMDGPU_MACH
+const char *const known_processors[] = {"gfx942", "gfx1100", "gfx1201", "gfx90a", "gfx1030", NULL};
 
 gpu describe(int device) {
   REQUIRE(device >= 0 && device < GPUS);
@@ -71,6 +73,7 @@ struct ihipEvent_t {
 struct ihipModule_t {
   object is;
   const char *processor, *source; // in the caller's image, which HIP does not copy either
+  const Elf64_Ehdr *elf;          // or else this is
 };
 
 struct ihipModuleSymbol_t {
@@ -440,6 +443,7 @@ hipError_t hipMemsetD16Async(hipDeviceptr_t dst, unsigned short value, size_t co
 hipError_t hipMemsetD32Async(hipDeviceptr_t dst, int value, size_t count, hipStream_t s) { return set(dst, value, 4, count, s); }
 
 // Modules. A code object is a mark, the processor and the source, each ending in NUL.
+// One from the real hiprtc loads too, if it is for this GPU, but cannot be launched.
 
 static const char mark[] = "stand-in code";
 
@@ -452,6 +456,13 @@ char *translate(const char *processor, const char *source, size_t *size, char lo
 
 hipError_t hipModuleLoadData(hipModule_t *module, const void *image) {
   ENTER;
+  if (memcmp(image, ELFMAG, SELFMAG) == 0) {
+    const Elf64_Ehdr *header = image;
+    if (header->e_machine != EM_AMDGPU || (header->e_flags & 0xff) != machines[current]) return hipErrorNoBinaryForGpu;
+    *module = create(MODULE, sizeof **module);
+    (*module)->elf = header;
+    return hipSuccess;
+  }
   if (strcmp(image, mark) != 0) return hipErrorInvalidImage;
   const char *processor = (const char *)image + sizeof mark;
   size_t length = strlen(processor);
@@ -465,9 +476,9 @@ hipError_t hipModuleLoadData(hipModule_t *module, const void *image) {
 hipError_t hipModuleGetFunction(hipFunction_t *function, hipModule_t module, const char *name) {
   OURS(module, MODULE);
   char log[LOG_SIZE];
-  const shim_kernel *kernel = shim_compile(module->processor, module->source, name, log, sizeof log);
+  const shim_kernel *kernel = module->elf ? NULL : shim_compile(module->processor, module->source, name, log, sizeof log);
   ENTER;
-  if (!kernel) return hipErrorNotFound;
+  if (module->elf ? !memmem(module->elf, module->elf->e_shoff, name, strlen(name) + 1) : !kernel) return hipErrorNotFound;
   *function = create(FUNCTION, sizeof **function);
   (*function)->module = module;
   (*function)->kernel = kernel;
@@ -492,7 +503,7 @@ hipError_t hipModuleLaunchKernel(hipFunction_t f, unsigned gx, unsigned gy, unsi
   ENTER;
   OURS(f, FUNCTION);
   OURS(f->module, MODULE);
-  REQUIRE(!params && extra[0] == HIP_LAUNCH_PARAM_BUFFER_POINTER && extra[2] == HIP_LAUNCH_PARAM_BUFFER_SIZE && extra[4] == HIP_LAUNCH_PARAM_END);
+  REQUIRE(f->kernel && !params && extra[0] == HIP_LAUNCH_PARAM_BUFFER_POINTER && extra[2] == HIP_LAUNCH_PARAM_BUFFER_SIZE && extra[4] == HIP_LAUNCH_PARAM_END);
   if (!gx || !gy || !gz || !bx || !by || !bz || (uint64_t)gx * bx > UINT32_MAX) return hipErrorInvalidConfiguration;
   if (gx > INT32_MAX || gy > UINT16_MAX || gz > UINT16_MAX || (uint64_t)bx * by * bz > 1024 || shared > SHARED) return hipErrorInvalidValue;
   shim_launch launch = {.grid = {gx, gy, gz}, .block = {bx, by, bz}, .shared_bytes = shared, .arg_bytes = *(size_t *)extra[3], .args = extra[1]};
