@@ -18,6 +18,7 @@ const (
 	ErrorECCNotCorrectable           Result = 214
 	ErrorInvalidKernelFile           Result = 218
 	ErrorSharedObjectInitFailed      Result = 303
+	ErrorNotFound                    Result = 500
 	ErrorNotReady                    Result = 600
 	ErrorIllegalAddress              Result = 700
 	ErrorLaunchOutOfResources        Result = 701

@@ -23,7 +23,7 @@ func (f *Func) Call(args ...dynlib.Arg) Result { return Result(f.address.Call(ar
 type Runtime struct {
 	Init, RuntimeGetVersion, GetDeviceCount, SetDevice Func
 
-	Malloc, Free, MemGetInfo                                                 Func
+	Malloc, Free, MemGetInfo, MemGetAddressRange                             Func
 	HostMalloc, HostFree, HostRegister, HostUnregister, HostGetDevicePointer Func
 	MemcpyAsync, Memcpy2DAsync                                               Func
 	MemsetD8Async, MemsetD16Async, MemsetD32Async                            Func
@@ -43,7 +43,7 @@ func (r *Runtime) functions() map[string]*Func {
 	return map[string]*Func{
 		"hipInit": &r.Init, "hipRuntimeGetVersion": &r.RuntimeGetVersion, "hipGetDeviceCount": &r.GetDeviceCount, "hipSetDevice": &r.SetDevice,
 
-		"hipMalloc": &r.Malloc, "hipFree": &r.Free, "hipMemGetInfo": &r.MemGetInfo,
+		"hipMalloc": &r.Malloc, "hipFree": &r.Free, "hipMemGetInfo": &r.MemGetInfo, "hipMemGetAddressRange": &r.MemGetAddressRange,
 		"hipHostMalloc": &r.HostMalloc, "hipHostFree": &r.HostFree, "hipHostGetDevicePointer": &r.HostGetDevicePointer,
 		"hipHostRegister": &r.HostRegister, "hipHostUnregister": &r.HostUnregister,
 		"hipMemcpyAsync": &r.MemcpyAsync, "hipMemcpy2DAsync": &r.Memcpy2DAsync,

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"fmt"
 	"unsafe"
 
 	"github.com/oxicuda-go/oxicuda/backend/rocm/internal/hip"
@@ -8,7 +9,10 @@ import (
 	"github.com/oxicuda-go/oxicuda/internal/hal"
 )
 
-var _ hal.Pinner = (*device)(nil)
+var (
+	_ hal.Pinner  = (*device)(nil)
+	_ hal.Wrapper = (*device)(nil)
+)
 
 // memory is an allocation on the GPU, which HIP aligns to at least 256 bytes.
 type memory struct {
@@ -67,4 +71,29 @@ func (d *device) mapHost(bytes []byte, free *hip.Func) (hal.HostMemory, int, err
 	m.offset = int(m.base % hal.Alignment)
 	m.base -= uintptr(m.offset)
 	return m, m.offset, nil
+}
+
+// borrowed is the aligned address of memory that is another's to free.
+type borrowed uint64
+
+func (m borrowed) Address() uint64 { return uint64(m) }
+func (borrowed) Close() error      { return nil }
+
+// Wrap asks about both ends, because HIP does not say where registered memory starts.
+func (d *device) Wrap(at uint64, size int) (hal.Memory, int, error) {
+	var ends [2]struct{ base, size uintptr }
+	for i, end := range [...]uint64{at, at + uint64(size) - 1} {
+		found, err := d.unless(hip.ErrorNotFound, &d.api.MemGetAddressRange, dynlib.Ptr(&ends[i].base), dynlib.Ptr(&ends[i].size), dynlib.Int(end))
+		if err != nil {
+			return nil, 0, err
+		}
+		if !found || ends[i] != ends[0] || uintptr(size) > ends[i].size {
+			return nil, 0, &hal.Error{
+				Kind: hal.ErrInvalid, Cause: fmt.Sprintf("no allocation holds %d bytes at %#x", size, at),
+				Cure: "pass an address and a length within one allocation that HIP made or registered",
+			}
+		}
+	}
+	offset := at % hal.Alignment
+	return borrowed(at - offset), int(offset), nil
 }

@@ -85,6 +85,10 @@ hipError_t hipDeviceDisablePeerAccess(int peer) { return hipErrorInvalidDevice; 
 hipError_t hipMalloc(void **out, size_t size) { return CU(cuMemAlloc, (CUdeviceptr *)out, size); }
 hipError_t hipFree(void *p) { return CU(cuMemFree, ADDRESS(p)); }
 hipError_t hipMemGetInfo(size_t *available, size_t *total) { return CU(cuMemGetInfo, available, total); }
+hipError_t hipMemGetAddressRange(hipDeviceptr_t *base, size_t *size, hipDeviceptr_t p) {
+  hipError_t result = CU(cuMemGetAddressRange, (CUdeviceptr *)base, size, ADDRESS(p));
+  return result == hipErrorInvalidValue ? hipErrorNotFound : result;
+}
 hipError_t hipHostMalloc(void **out, size_t size, unsigned flags) { return CU(cuMemHostAlloc, out, size, flags); }
 hipError_t hipHostFree(void *p) { return CU(cuMemFreeHost, p); }
 hipError_t hipHostRegister(void *p, size_t size, unsigned flags) { return CU(cuMemHostRegister, p, size, flags); }

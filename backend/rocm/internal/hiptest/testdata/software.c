@@ -403,6 +403,15 @@ hipError_t hipHostGetDevicePointer(void **out, void *host, unsigned flags) {
   return hipSuccess;
 }
 
+hipError_t hipMemGetAddressRange(hipDeviceptr_t *base, size_t *size, hipDeviceptr_t address) {
+  ENTER;
+  allocation *a = holder(address, 1);
+  if (!a) return hipErrorNotFound;
+  *base = a->place == REGISTERED ? NULL : a->start; // as HIP does
+  *size = a->size;
+  return hipSuccess;
+}
+
 hipError_t hipMemGetInfo(size_t *available, size_t *total) {
   ENTER;
   *available = capacity - used[current];
