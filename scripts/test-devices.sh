@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs the device-independent tests on software devices, which need no GPU.
-# Usage: test-devices.sh [vulkan|subgroups|cxx|webgpu|browser...], where no name means all of them.
+# Usage: test-devices.sh [vulkan|subgroups|cxx|rocm|webgpu|browser...], where no name means all of them.
 source "$(dirname "$0")/lib.sh"
 make_tmp
 use_flags
@@ -29,7 +29,15 @@ validated() {
 	echo "spirv-val passed $(find "$dump" -name '*.spv' | wc -l) modules"
 }
 
-[ $# -gt 0 ] || set -- vulkan subgroups cxx webgpu browser
+# unpack_debian PACKAGE FOLDER gets a package's files, without installing it or what it needs.
+unpack_debian() (
+	mkdir -p "$2/lists/partial" && cd "$2"
+	own=(-qq -o Dir::State::Lists="$2/lists" -o Dir::Cache="$2")
+	apt-get -qq download "$1" 2>/dev/null || { apt-get "${own[@]}" update && apt-get "${own[@]}" download "$1"; }
+	dpkg -x ./*.deb .
+)
+
+[ $# -gt 0 ] || set -- vulkan subgroups cxx rocm webgpu browser
 for name; do
 	case $name in
 	vulkan)
@@ -53,6 +61,16 @@ for name; do
 		scripts/tools.sh rocm nvcc
 		echo "== HIP and Metal source"
 		OXICUDA_TEST_CXX=1 go test -vet=off -count=1 ./backend/internal/cxx
+		;;
+	rocm)
+		scripts/tools.sh rocm
+		echo "== ROCm"
+		unpack_debian libamdhip64-dev "$tmp/hip"
+		ROCM_PATH=$tmp/hip/usr go test -vet=off -count=1 ./backend/rocm/internal/hip ./backend/rocm/testdata/compiled
+		on_rocm() { OXICUDA_DEVICE=$1 scripts/with-rocm.sh go test -tags full -vet=off -count=1 "${@:2}"; }
+		# The three tests left out expect features that only CUDA and the emulator have.
+		on_rocm rocm:0 ./driver ./memory ./launch -skip 'UnderEveryKindOfUse|TestWrap$|TestPeerAccess'
+		for gpu in rocm:0 rocm:1; do on_rocm $gpu ./launch/kerneltest -run 'Subgroups|Votes|Coordinates|SharedMemory|ScalarArguments'; done
 		;;
 	webgpu)
 		scripts/tools.sh vulkan wgpu

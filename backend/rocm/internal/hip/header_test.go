@@ -21,14 +21,14 @@ import (
 	"github.com/oxicuda-go/oxicuda/internal/testenv"
 )
 
-// headerFlags finds AMD's headers, of any release: under ROCM_PATH, or else among the tools.
+// headerFlags finds AMD's headers, which may be of any release.
 func headerFlags(t *testing.T) []string {
 	t.Helper()
-	include := filepath.Join(os.Getenv("ROCM_PATH"), "include")
-	if os.Getenv("ROCM_PATH") == "" {
-		include = filepath.Dir(filepath.Dir(testenv.Header(t, "hip/hip_runtime_api.h")))
+	root := os.Getenv("ROCM_PATH")
+	if root == "" {
+		t.Skip("ROCM_PATH names no folder with HIP's headers; `scripts/test-devices.sh rocm` gets some")
 	}
-	return []string{"-c", "-isystem", include, "-D__HIP_PLATFORM_AMD__"}
+	return []string{"-c", "-isystem", filepath.Join(root, "include"), "-D__HIP_PLATFORM_AMD__"}
 }
 
 // constants reads constants.go, so that none of it can be left out of a test.
