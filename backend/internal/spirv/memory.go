@@ -113,6 +113,8 @@ func splitIndex(index *ir.Value, n int) (base *ir.Value, offset int) {
 	return base, int(c)
 }
 
+func (w *writer) indexWord(index *ir.Value) id { return w.resize(ir.I32, index.Type, w.value(index)) }
+
 // argument returns a buffer's address or length.
 func (w *writer) argument(a *ir.Array, p part) id {
 	return w.args[source{p, slices.Index(w.kernel.Params, a.Param)}]

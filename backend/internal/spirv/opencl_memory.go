@@ -74,8 +74,12 @@ func (w *openCL) declareArray(a *ir.Array) id {
 func (w *openCL) elementOf(a *ir.Array, index *ir.Value) id {
 	pointer := w.bases[a]
 	base, offset := splitIndex(index, 1)
-	if base != nil {
+	switch {
+	case base == nil:
+	case a.Space == ir.Global:
 		pointer = w.skip(a, pointer, w.resize(ir.I64, base.Type, w.value(base)))
+	default: // Intel's compiler would narrow the whole of a 64-bit expression, in exponential time
+		pointer = w.skip(a, pointer, w.resize(ir.I64, ir.I32, w.indexWord(base)))
 	}
 	if offset != 0 {
 		pointer = w.skip(a, pointer, w.constant(ir.I64, uint64(offset)))

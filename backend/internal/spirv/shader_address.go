@@ -115,8 +115,6 @@ func (w *shader) firstUnit(a *ir.Array, index *ir.Value, bytes int) id {
 	return w.imm(spv.OpIAdd, w.imm(spv.OpShiftLeftLogical, accesses, log2(units)), offset/elements*units)
 }
 
-func (w *shader) indexWord(index *ir.Value) id { return w.resize(ir.I32, index.Type, w.value(index)) }
-
 func (w *shader) bitsIntoWord(byteOffset id) id {
 	return w.imm(spv.OpShiftLeftLogical, w.imm(spv.OpBitwiseAnd, byteOffset, 3), 3)
 }

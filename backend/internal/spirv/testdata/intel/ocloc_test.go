@@ -106,11 +106,14 @@ func TestRegisteredKernelsCompile(t *testing.T) {
 		}
 		rand.New(rand.NewPCG(1, uint64(g.SubgroupSize))).Shuffle(len(kernels), func(i, j int) { kernels[i], kernels[j] = kernels[j], kernels[i] })
 		for ; left > 0 && len(kernels) > 0; kernels = kernels[1:] {
-			if k, v := kernels[0], (ir.Variant{Wide: left%2 == 0}); g.suits(trace(t, k)) {
+			if k := kernels[0]; g.suits(trace(t, k)) {
 				left--
+				// Each kernel is wide on one of the GPUs.
+				v := ir.Variant{Wide: (len(k.Name())+g.SubgroupSize/8)%2 == 0}
 				t.Run(k.Name(), func(t *testing.T) {
+					t.Parallel()
 					_, log := g.compile(t, g.write(t, k, v))
-					t.Log(log)
+					t.Logf("%+v: %s", v, log)
 				})
 			}
 		}
