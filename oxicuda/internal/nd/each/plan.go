@@ -8,10 +8,8 @@ import (
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/kernel"
 )
 
-const threads = 256
-
-// Only tests change these.
-var (
+const (
+	threads = 256
 	// few is the most elements that go one to a thread, whatever their layout. A launch
 	// then takes longer than they do, and one kernel serves every layout of a rank.
 	few = 1 << 15
