@@ -396,6 +396,7 @@ func TestEachRefusals(t *testing.T) {
 		"bits of floats": each.Run(s, out, each.X.Not(), x),
 		"one output":     each.RunAll(s, []nd.Array{out, out}, two, nil, x),
 		"two shapes":     each.RunAll(s, []nd.Array{out, x}, two, nil, x),
+		"absent fill":    each.Fill(s, nd.Array{}, 1),
 		"bounds":         each.Uniform(s, gpurand.NewPhilox(1), x, 1, 0),
 	} {
 		assert.ErrorIs(t, err, driver.ErrInvalid, name)

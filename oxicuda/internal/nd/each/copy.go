@@ -1,8 +1,6 @@
 package each
 
 import (
-	"math"
-
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
 )
@@ -57,25 +55,22 @@ var filled, filledWords = Scalar(0), Where(Index(-1).EqC(0), Scalar(0), Scalar(1
 
 // Fill enqueues the setting of every element to x, as [nd.Host.SetFloat] converts it. It works on any device.
 func Fill(s *driver.Stream, dst nd.Array, x float64) error {
-	var room [1]uint64
-	h := nd.Host{Data: nd.HostOf(room[:]).Data, Type: dst.Type}
-	h.SetFloat(0, x)
-	return fillBits(s, dst, room[0])
+	return fill(s, dst, func(h nd.Host) { h.SetFloat(0, x) })
 }
 
 // FillInt is Fill for an integer, as [nd.Host.SetInt] converts it.
 func FillInt(s *driver.Stream, dst nd.Array, x int64) error {
-	var room [1]uint64
-	h := nd.Host{Data: nd.HostOf(room[:]).Data, Type: dst.Type}
-	h.SetInt(0, x)
-	return fillBits(s, dst, room[0])
+	return fill(s, dst, func(h nd.Host) { h.SetInt(0, x) })
 }
 
-func fillBits(s *driver.Stream, dst nd.Array, x uint64) error {
-	halves := []float64{float64(x & math.MaxUint32), float64(x >> 32)}
-	switch {
-	case dst.Absent():
+func fill(s *driver.Stream, dst nd.Array, set func(nd.Host)) error {
+	if dst.Absent() {
 		return nd.Invalid("a fill needs an array")
+	}
+	element := make([]uint64, 1)
+	set(nd.Host{Data: nd.HostOf(element).Data, Type: dst.Type})
+	halves := []float64{float64(uint32(element[0])), float64(element[0] >> 32)}
+	switch {
 	case dst.Type.Size() == 8 && dst.Rank() < nd.MaxRank:
 		return RunWith(s, words(dst), filledWords, halves)
 	case dst.Type.Size() == 8:

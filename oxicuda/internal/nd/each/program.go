@@ -22,7 +22,7 @@ const (
 type Program struct {
 	Types   []nd.Type   // of the results
 	Inputs  []int       // the numbers of the inputs that it reads, in rising order
-	Indices []int       // the dimensions of its each [Index]
+	Indices []int       // the dimension of each [Index] in it
 	Needs   ptx.Feature // what a device must have
 
 	results []Expr

@@ -16,7 +16,7 @@ func Run(s *driver.Stream, out nd.Array, e Expr, in ...nd.Array) error {
 	return RunWith(s, out, e, nil, in...)
 }
 
-// RunWith is Run with values for e's each [Scalar].
+// RunWith is Run with a value for each [Scalar] in e.
 func RunWith(s *driver.Stream, out nd.Array, e Expr, scalars []float64, in ...nd.Array) error {
 	return RunAll(s, []nd.Array{out}, []Expr{e}, scalars, in...)
 }
