@@ -42,7 +42,11 @@ func (o op) of(args ...Expr) Expr {
 }
 
 // The first three inputs.
-var X, Y, Z = In(0), In(1), In(2)
+var (
+	X = In(0)
+	Y = In(1)
+	Z = In(2)
+)
 
 // In is the element of input i.
 func In(i int) Expr { return node{op: opInput, bits: uint64(i)}.expr() }

@@ -149,10 +149,10 @@ func fits(x float64, t nd.Type) bool {
 func (p *Program) Pass(c *kernel.Call, scalars []float64) {
 	for _, e := range p.scalars {
 		n := e.node.Value()
-		switch x := scalars[n.bits]; {
-		case n.typ == nd.Float64:
+		switch x := scalars[n.bits]; n.typ {
+		case nd.Float64:
 			c.AddFloats(x)
-		case n.typ == nd.Float32:
+		case nd.Float32:
 			c.AddInts(int(int32(math.Float32bits(float32(x)))))
 		default:
 			bits := int64(x)

@@ -19,6 +19,9 @@ func (w walker) Name() string { return w.name(fmt.Sprintf("%dd_v%dx%d", w.rank, 
 
 func (w walker) Define(k *ptx.Builder) {
 	k.SetBlock(threads)
+	if w.unroll > 1 {
+		k.SetMinBlocks(4) // or ptxas saves registers by putting off the later loads
+	}
 	p, sizes, count := w.declare(k), kernel.NewDivisors(k, w.rank-1), kernel.Int(k)
 	k.EndPrologue()
 	step := threads * w.unroll
