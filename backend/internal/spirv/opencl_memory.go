@@ -76,9 +76,13 @@ func (w *openCL) elementOf(a *ir.Array, index *ir.Value) id {
 	base, offset := splitIndex(index, 1)
 	switch {
 	case base == nil:
-	case a.Space == ir.Global:
-		pointer = w.skip(a, pointer, w.resize(ir.I64, base.Type, w.value(base)))
-	default: // Intel's compiler would narrow the whole of a 64-bit expression, in exponential time
+	case a.Space == ir.Global && base.Type.Size() == 8:
+		// Intel's compiler overflows its stack on a chain whose count a binary search has found.
+		bytes := w.compute(ir.OpMul, ir.I64, w.value(base), w.constant(ir.I64, uint64(a.Elem.Size())))
+		address := w.compute(ir.OpAdd, ir.I64, w.Op(spv.OpConvertPtrToU, w.long, pointer), bytes)
+		pointer = w.Op(spv.OpConvertUToPtr, w.pointer(a, w.stored(a.Elem)), address)
+	default:
+		// Given 64 bits for a shared array, it narrows the whole expression, in exponential time.
 		pointer = w.skip(a, pointer, w.resize(ir.I64, ir.I32, w.indexWord(base)))
 	}
 	if offset != 0 {

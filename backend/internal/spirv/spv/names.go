@@ -54,6 +54,7 @@ const (
 	OpUConvert                   Op = 113
 	OpSConvert                   Op = 114
 	OpFConvert                   Op = 115
+	OpConvertPtrToU              Op = 117
 	OpConvertUToPtr              Op = 120
 	OpBitcast                    Op = 124
 	OpSNegate                    Op = 126

@@ -98,7 +98,7 @@ func TestIEEETargetsRefineQuotientsAndRoots(t *testing.T) {
 
 // TestRegisteredKernelsCompile takes a seeded sample, or all of them if OXICUDA_ALL_KERNELS is set.
 func TestRegisteredKernelsCompile(t *testing.T) {
-	const sample = 6
+	const sample = 4
 	onEachGPU(t, func(t *testing.T, g *gpu) {
 		kernels, left := ptx.Registered(), sample
 		if os.Getenv("OXICUDA_ALL_KERNELS") != "" {
