@@ -1,0 +1,51 @@
+package host
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/oxicuda-go/oxicuda/backend/internal/cxx"
+	"github.com/oxicuda-go/oxicuda/backend/metal/internal/mtl"
+	"github.com/oxicuda-go/oxicuda/internal/hal"
+)
+
+// maxRow is the most threads along a side of one dispatch, since Metal counts them in
+// 32 bits. Only a grid's first side can have more. Tests lower it.
+var maxRow int64 = math.MaxUint32
+
+func (q *queue) Launch(prog hal.Program, l *hal.Launch) error {
+	d, p := q.dev, prog.(*program)
+	if err := d.faulted(); err != nil {
+		return err
+	}
+	shared := p.SharedBytes(l)
+	if shared > d.info.MaxShared {
+		return &hal.Error{
+			Kind: hal.ErrLimit, Cure: "use less",
+			Cause: fmt.Sprintf("kernel %q takes %d bytes of shared memory once padded, and the device has %d", p.name, shared, d.info.MaxShared),
+		}
+	}
+	pipeline, err := p.pipeline(threads(l.Block))
+	if err != nil {
+		return err
+	}
+	b := q.begin()
+	defer q.end(b)
+	dispatch := cxx.Dispatch{Launch: l, Address: address, Empty: d.scratch.address}
+	for grid := l.Grid; dispatch.Base[0] < l.Grid[0]; dispatch.Base[0] += grid[0] {
+		grid[0] = int(min(int64(l.Grid[0]-dispatch.Base[0]), maxRow/int64(l.Block[0])))
+		at := len(b.args)
+		b.args = slices.Grow(b.args, p.ArgBytes)[:at+p.ArgBytes]
+		p.PutArgs(b.args[at:], dispatch)
+		for i := range l.Args {
+			if span := &l.Args[i].Span; span.Size > 0 {
+				b.uses = append(b.uses, use{locate(*span).buffer, p.usages[i]})
+			}
+		}
+		b.commands = append(b.commands, command{
+			pipeline: pipeline, sizes: [2]mtl.Triple{grid, l.Block}, shared: shared, argsEnd: len(b.args), usesEnd: len(b.uses),
+		})
+	}
+	return nil
+}
