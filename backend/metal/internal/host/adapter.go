@@ -7,10 +7,9 @@ import (
 	"strings"
 
 	"github.com/oxicuda-go/oxicuda/backend/internal/cxx"
+	"github.com/oxicuda-go/oxicuda/backend/internal/limits"
 	"github.com/oxicuda-go/oxicuda/backend/metal/internal/mtl"
 	"github.com/oxicuda-go/oxicuda/internal/hal"
-	"github.com/oxicuda-go/oxicuda/internal/ir"
-	"github.com/oxicuda-go/oxicuda/internal/nvptx"
 )
 
 const (
@@ -93,17 +92,9 @@ func (a *adapter) rank() int {
 }
 
 func (a *adapter) Open(limit string) (hal.Device, error) {
-	info := a.info
-	switch limit {
-	case "":
-	case "portable":
-		info.Arch, info.Features, info.Matrices = info.Arch+"-portable", info.Features&ir.FeatPortable, nil
-	default:
-		kind := hal.ErrInvalid
-		if _, err := nvptx.ParseArch(limit, nvptx.AnyDriver); err == nil {
-			kind = hal.ErrUnsupported
-		}
-		return nil, &hal.Error{Kind: kind, Cause: fmt.Sprintf("a Metal device has no cap %q", limit), Cure: `use "portable", or none`}
+	info, err := limits.Cap(a.info, limit, "Metal")
+	if err != nil {
+		return nil, err
 	}
 	if !a.metal3 {
 		return nil, &hal.Error{Kind: hal.ErrUnsupported, Cause: info.Model + " lacks Metal 3 on " + info.Driver, Cure: updateSystem + ", or use a newer GPU"}

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"math"
 	"sync"
 	"sync/atomic"
 
@@ -13,6 +14,7 @@ import (
 type device struct {
 	*adapter
 	capped  hal.Info
+	maxSide uint32 // threads along a side of one dispatch, which Metal counts in 32 bits
 	staging staging.Pool
 	// scratch is where empty buffers point, and what a batch clears if it must run only to tell the time.
 	scratch *memory
@@ -27,7 +29,7 @@ type device struct {
 }
 
 func openDevice(a *adapter, info hal.Info) (_ hal.Device, err error) {
-	d := &device{adapter: a, capped: info}
+	d := &device{adapter: a, capped: info, maxSide: math.MaxUint32}
 	d.staging.Device = d
 	d.copier, d.clearer = d.byteMover(true), d.byteMover(false)
 	if d.scratch, err = d.alloc(hal.Alignment, mtl.ResourceStorageModePrivate); err != nil {

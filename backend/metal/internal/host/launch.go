@@ -2,17 +2,13 @@ package host
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/oxicuda-go/oxicuda/backend/internal/cxx"
+	"github.com/oxicuda-go/oxicuda/backend/internal/limits"
 	"github.com/oxicuda-go/oxicuda/backend/metal/internal/mtl"
 	"github.com/oxicuda-go/oxicuda/internal/hal"
 )
-
-// maxRow is the most threads along a side of one dispatch, since Metal counts them in
-// 32 bits. Only a grid's first side can have more. Tests lower it.
-var maxRow int64 = math.MaxUint32
 
 func (q *queue) Launch(prog hal.Program, l *hal.Launch) error {
 	d, p := q.dev, prog.(*program)
@@ -33,8 +29,9 @@ func (q *queue) Launch(prog hal.Program, l *hal.Launch) error {
 	b := q.begin()
 	defer q.end(b)
 	dispatch := cxx.Dispatch{Launch: l, Address: address, Empty: d.scratch.address}
-	for grid := l.Grid; dispatch.Base[0] < l.Grid[0]; dispatch.Base[0] += grid[0] {
-		grid[0] = int(min(int64(l.Grid[0]-dispatch.Base[0]), maxRow/int64(l.Block[0])))
+	most := [3]uint32{d.maxSide / uint32(l.Block[0]), d.maxSide / uint32(l.Block[1]), d.maxSide / uint32(l.Block[2])}
+	for base, grid := range limits.Boxes(l.Grid, most) {
+		dispatch.Base = base
 		at := len(b.args)
 		b.args = slices.Grow(b.args, p.ArgBytes)[:at+p.ArgBytes]
 		p.PutArgs(b.args[at:], dispatch)

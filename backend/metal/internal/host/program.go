@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
 
 	"github.com/oxicuda-go/oxicuda/backend/internal/cxx"
 	"github.com/oxicuda-go/oxicuda/backend/metal/internal/mtl"
@@ -20,13 +19,12 @@ type program struct {
 	dev      *device
 	name     string
 	function mtl.Function
-	usages   []mtl.Usage // of each parameter's buffer
+	usages   []mtl.Usage   // of each parameter's buffer
+	first    *mtl.Pipeline // of the pipelines, to be read without the lock
 
-	first  *mtl.Pipeline
-	widest atomic.Pointer[mtl.Pipeline]
-
-	mu        sync.Mutex // held while making a pipeline
+	mu        sync.Mutex
 	pipelines []*mtl.Pipeline
+	asked     int // the most threads that one was asked to fit
 }
 
 func (p *program) Name() string { return p.name }
@@ -54,10 +52,11 @@ func (d *device) Compile(k *ir.Kernel, v ir.Variant) (hal.Program, error) {
 		return nil, p.refused(failed)
 	}
 	// The layer above refuses to launch a block that is too large.
-	if p.first, err = p.widen(min(threads(k.Block), maxThreads)); err != nil {
+	if err := p.addPipeline(min(threads(k.Block), maxThreads)); err != nil {
 		mtl.Pool(p.release)
 		return nil, err
 	}
+	p.first = p.pipelines[0]
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.programs = append(d.programs, p)
@@ -78,37 +77,42 @@ func (p *program) pipeline(n int) (*mtl.Pipeline, error) {
 	if n <= p.first.MaxThreads {
 		return p.first, nil
 	}
-	if widest := p.widest.Load(); n <= widest.MaxThreads {
-		return widest, nil
-	}
-	return p.widen(n)
-}
-
-// widen makes a pipeline for at least n threads, or for as many as the compiler likes if n is zero.
-func (p *program) widen(n int) (*mtl.Pipeline, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if widest := p.widest.Load(); widest != nil && n <= widest.MaxThreads {
-		return widest, nil
-	}
-	var made mtl.Pipeline
-	var failed *mtl.Failure
-	mtl.Pool(func() { made, failed = p.dev.gpu.NewPipeline(p.function, (n+appleLanes-1)&^(appleLanes-1)) })
-	if failed != nil {
-		return nil, p.refused(failed)
-	}
-	p.pipelines = append(p.pipelines, &made)
-	if lanes := p.dev.target.SubgroupSize; lanes != 0 && made.Lanes != lanes {
-		return nil, p.refused(&mtl.Failure{Text: fmt.Sprintf("its simdgroups have %d lanes, not %d", made.Lanes, lanes)})
-	}
-	if made.MaxThreads < n {
-		return nil, &hal.Error{
-			Kind: hal.ErrLimit, Cure: "launch it with smaller blocks",
-			Cause: fmt.Sprintf("kernel %q has registers for blocks of %d threads, not %d", p.name, made.MaxThreads, n),
+	if n > p.asked {
+		if err := p.addPipeline(n); err != nil {
+			return nil, err
 		}
 	}
-	p.widest.Store(&made)
-	return &made, nil
+	most := 0
+	for _, pipeline := range p.pipelines {
+		if most = max(most, pipeline.MaxThreads); n <= most {
+			return pipeline, nil
+		}
+	}
+	return nil, &hal.Error{
+		Kind: hal.ErrLimit, Cure: "launch it with smaller blocks",
+		Cause: fmt.Sprintf("kernel %q has registers for blocks of %d threads, not %d", p.name, most, n),
+	}
+}
+
+// addPipeline asks for one that fits n threads, or as many as the compiler likes if n is zero.
+func (p *program) addPipeline(n int) error {
+	n = (n + appleLanes - 1) &^ (appleLanes - 1)
+	var made mtl.Pipeline
+	var failed *mtl.Failure
+	mtl.Pool(func() {
+		made, failed = p.dev.gpu.NewPipeline(p.function, n)
+		if lanes := p.dev.target.SubgroupSize; failed == nil && lanes != 0 && made.Lanes != lanes {
+			made.Release()
+			failed = &mtl.Failure{Text: fmt.Sprintf("its simdgroups have %d lanes, not %d", made.Lanes, lanes)}
+		}
+	})
+	if failed != nil {
+		return p.refused(failed)
+	}
+	p.pipelines, p.asked = append(p.pipelines, &made), n
+	return nil
 }
 
 func (p *program) release() {
