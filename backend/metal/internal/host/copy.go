@@ -1,16 +1,13 @@
 package host
 
 import (
-	"sync"
-
 	"github.com/oxicuda-go/oxicuda/internal/hal"
 	"github.com/oxicuda-go/oxicuda/internal/ir"
 )
 
 const (
 	// On macOS a blit moves only whole words, and a kernel does the rest.
-	word      = 4
-	moveBlock = 256
+	word = 4
 	// movePiece suits the kernel's 32-bit indices, and any 32-bit sizes inside a driver.
 	movePiece = ir.NarrowLimit / 2
 )
@@ -59,31 +56,5 @@ func (q *queue) moveBytes(dst, src hal.Span, n int) error {
 	if err != nil {
 		return err
 	}
-	return q.Launch(p, &hal.Launch{Grid: [3]int{(n + moveBlock - 1) / moveBlock, 1, 1}, Block: [3]int{moveBlock, 1, 1}, Args: args})
-}
-
-// byteMover returns a function that compiles, once, a kernel in which each thread
-// copies one byte, or clears one.
-func (d *device) byteMover(copies bool) func() (hal.Program, error) {
-	return sync.OnceValues(func() (hal.Program, error) {
-		k := &ir.Kernel{Name: "move_bytes", Body: new(ir.Block)}
-		buffer := func(access ir.Access) []*ir.Array {
-			p := &ir.Param{Kind: ir.BufferParam, Type: ir.U8, Access: access}
-			p.Array = &ir.Array{Space: ir.Global, Elem: ir.U8, Param: p}
-			k.Params = append(k.Params, p)
-			return []*ir.Array{p.Array}
-		}
-		dst, body, within := buffer(ir.Write), ir.Emitter{Block: k.Body}, ir.Emitter{Block: new(ir.Block)}
-		first := body.Imm(ir.OpMul, body.Builtin(ir.Index, ir.BlockIdx, 0), moveBlock)
-		i := body.Arith(ir.OpAdd, first, body.Builtin(ir.Index, ir.ThreadIdx, 0))
-		n := body.Emit(ir.Instr{Op: ir.OpLen, Attr: ir.Length{Array: dst[0]}}, ir.Index)[0]
-		body.Emit(ir.Instr{Op: ir.OpIf, Args: []*ir.Value{body.Op(ir.OpLt, ir.Bool, i, n)}, Blocks: []*ir.Block{within.Block, {}}})
-		value := within.Const(ir.U8, 0)
-		if copies {
-			value = within.Emit(ir.Instr{Op: ir.OpLoad, Arrays: buffer(ir.Read), Args: []*ir.Value{i}}, ir.U8)[0]
-		}
-		within.Emit(ir.Instr{Op: ir.OpStore, Arrays: dst, Args: []*ir.Value{i, value}})
-		ir.Analyze(k)
-		return d.Compile(k, ir.Variant{})
-	})
+	return q.Launch(p, &hal.Launch{Grid: [3]int{(n + moveSpan - 1) / moveSpan, 1, 1}, Block: [3]int{moveBlock, 1, 1}, Args: args})
 }

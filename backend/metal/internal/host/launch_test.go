@@ -57,6 +57,12 @@ func TestLargerBlocksGetAPipelineEach(t *testing.T) {
 	assert.Equal(t, 4, lib.Get("pipelines"), "a refusal is remembered")
 }
 
+func TestFixedBlockOfPartSimdgroups(t *testing.T) {
+	r, k := open(t), haltest.Add()
+	k.Block = [3]int{1000, 1, 1}
+	r.Must(addInBlocks(r, r.Compile(k), 2000, 1000))
+}
+
 func TestTooMuchSharedMemory(t *testing.T) {
 	r := open(t)
 	x := r.Alloc(128)

@@ -51,12 +51,12 @@ func (d *device) Compile(k *ir.Kernel, v ir.Variant) (hal.Program, error) {
 	if failed != nil {
 		return nil, p.refused(failed)
 	}
-	// The layer above refuses to launch a block that is too large.
-	if err := p.addPipeline(min(threads(k.Block), maxThreads)); err != nil {
+	if err := p.addPipeline(0); err != nil {
 		mtl.Pool(p.release)
 		return nil, err
 	}
-	p.first = p.pipelines[0]
+	// The source declares a fixed block, and Metal refuses to be asked for any other.
+	p.first, p.asked = p.pipelines[0], threads(k.Block)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.programs = append(d.programs, p)
@@ -96,7 +96,7 @@ func (p *program) pipeline(n int) (*mtl.Pipeline, error) {
 	}
 }
 
-// addPipeline asks for one that fits n threads, or as many as the compiler likes if n is zero.
+// addPipeline asks for one that fits n threads, or leaves that to the source and the compiler if n is zero.
 func (p *program) addPipeline(n int) error {
 	n = (n + appleLanes - 1) &^ (appleLanes - 1)
 	var made mtl.Pipeline

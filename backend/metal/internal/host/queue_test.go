@@ -18,13 +18,13 @@ import (
 )
 
 func TestCopiesAtEveryAlignment(t *testing.T) {
-	const size = 1200
+	const size = 4 * moveSpan
 	r := open(t)
 	s, initial, got := r.Alloc(size), make([]byte, size), make([]byte, size)
 	for i := range initial {
 		initial[i] = byte(1 + i%251)
 	}
-	for _, n := range []int{1, 3, 4, 7, moveBlock + 1} {
+	for _, n := range []int{1, 3, 4, 7, moveBlock + 1, moveSpan + 1} {
 		for to := range word {
 			for from := -1; from < word; from++ { // the first clears
 				want, dst := slices.Clone(initial), hal.Span{Memory: s.Memory, Offset: word + to, Size: n}
@@ -41,6 +41,11 @@ func TestCopiesAtEveryAlignment(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestMoveKernelsAreWellFormed(t *testing.T) {
+	require.NoError(t, ir.Verify(moveKernel(true)))
+	require.NoError(t, ir.Verify(moveKernel(false)))
 }
 
 func TestMemoryIsAligned(t *testing.T) {
@@ -139,6 +144,7 @@ func TestFaultsAreSticky(t *testing.T) {
 			} {
 				assert.Same(t, fault, err, "call %d", i)
 			}
+			lib.Set(t, c.variable, 0)
 			add(open(t), 32)
 		})
 	}

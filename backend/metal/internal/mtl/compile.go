@@ -49,8 +49,8 @@ type Pipeline struct {
 	Lanes      int // in a simdgroup
 }
 
-// NewPipeline makes machine code that fits a block of so many threads. Given zero,
-// the compiler takes the registers that it likes, and those set the limit.
+// NewPipeline makes machine code that fits a block of so many threads. Given zero, it
+// fits the block that the source declares, or else the registers that the compiler likes set the limit.
 func (d Device) NewPipeline(f Function, threads int) (Pipeline, *Failure) {
 	descriptor := newInstance("MTLComputePipelineDescriptor")
 	defer descriptor.Release()

@@ -141,6 +141,8 @@ METHOD(new_library) {
   if (!kernel) return 0;
   object *library = make(LIBRARY);
   library->code.kernel = kernel;
+  const char *bound = strstr(ARG(0, STRING)->data, "[[max_total_threads_per_threadgroup(");
+  if (bound) library->code.threads = atoi(strchr(bound, '(') + 1);
   return (word)library;
 }
 METHOD(new_function) {
@@ -149,13 +151,16 @@ METHOD(new_function) {
   f->code = self->code;
   return (word)f;
 }
-METHOD(set_function) { return (word)(self->code.kernel = hold(self, ARG(0, FUNCTION))->code.kernel); }
+METHOD(set_function) { return (word)(self->owner = hold(self, ARG(0, FUNCTION))); }
 METHOD(set_threads) { return REQUIRE(a[0] <= 1024, "%zu threads", a[0]), self->code.threads = a[0]; }
 METHOD(new_pipeline) {
-  object *p = make(PIPELINE);
-  p->code = ARG(0, DESCRIPTOR)->code, pipelines++;
-  REQUIRE(p->code.kernel && !a[1] && !a[2] && a[3], "a pipeline without a function, or with reflection");
-  if (!p->code.threads) p->code.threads = 384; // as if it took many registers
+  object *descriptor = ARG(0, DESCRIPTOR), *p = make(PIPELINE);
+  REQUIRE(descriptor->owner && !a[1] && !a[2] && a[3], "a pipeline without a function, or with reflection");
+  word asked = descriptor->code.threads;
+  p->code = descriptor->owner->code;
+  pipelines++;
+  REQUIRE(!asked || !p->code.threads || asked == p->code.threads, "the descriptor and the source disagree about the block");
+  if (!p->code.threads) p->code.threads = asked ? asked : 384; // as if it took many registers
   if (p->code.threads > (word)most_threads) p->code.threads = most_threads;
   return (word)p;
 }

@@ -41,7 +41,7 @@ struct object {
   enum kind kind;
   atomic_int references; // an object is never freed, so that any later use is caught
   use *holds;            // what it keeps alive
-  object *owner;         // a command buffer's queue, or an encoder's command buffer
+  object *owner;         // a command buffer's queue, an encoder's command buffer, or a descriptor's function
   object *next;          // among the live buffers, or the queue's committed command buffers
   char *data;            // from malloc
   union {
