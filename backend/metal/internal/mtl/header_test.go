@@ -64,10 +64,11 @@ func TestConstantsAreInTheHeaders(t *testing.T) {
 		"MathModeSafe": mathModeSafe, "MathFloatingPointFunctionsPrecise": mathFloatingPointFunctionsPrecise,
 		"UTF8StringEncoding": utf8StringEncoding,
 	} {
-		m := regexp.MustCompile(fmt.Sprintf(`\b%s = (\d+)(?: << (\d+))?,`, name)).FindStringSubmatch(text)
+		m := regexp.MustCompile(fmt.Sprintf(`\b%s = (\d\w*)(?: << (\d+))?,`, name)).FindStringSubmatch(text)
 		require.NotNil(t, m, name)
-		number, _ := strconv.Atoi(m[1])
+		number, err := strconv.ParseInt(m[1], 0, 0)
+		require.NoError(t, err, name)
 		shift, _ := strconv.Atoi(m[2]) // zero if there is none
-		assert.Equal(t, number<<shift, value, name)
+		assert.Equal(t, int(number)<<shift, value, name)
 	}
 }
