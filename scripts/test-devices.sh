@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs the device-independent tests on software devices, which need no GPU.
-# Usage: test-devices.sh [vulkan|subgroups|cxx|rocm|webgpu|browser...], where no name means all of them.
+# Usage: test-devices.sh [vulkan|subgroups|cxx|rocm|metal|webgpu|browser...], where no name means all of them.
 source "$(dirname "$0")/lib.sh"
 make_tmp
 use_flags
@@ -37,7 +37,7 @@ unpack_debian() (
 	dpkg -x ./*.deb .
 )
 
-[ $# -gt 0 ] || set -- vulkan subgroups cxx rocm webgpu browser
+[ $# -gt 0 ] || set -- vulkan subgroups cxx rocm metal webgpu browser
 for name; do
 	case $name in
 	vulkan)
@@ -71,6 +71,10 @@ for name; do
 		# The three tests left out expect features that only CUDA and the emulator have.
 		on_rocm rocm:0 ./driver ./memory ./launch -skip 'UnderEveryKindOfUse|TestWrap$|TestPeerAccess'
 		for gpu in rocm:0 rocm:1; do on_rocm $gpu ./launch/kerneltest -run 'Subgroups|Votes|Coordinates|SharedMemory|ScalarArguments'; done
+		;;
+	metal)
+		echo "== Metal's stand-in"
+		OXICUDA_DEVICE=metal scripts/with-metal.sh go test -tags full -vet=off -count=1 -skip Assemble ./backend/metal/... ./driver ./memory ./launch
 		;;
 	webgpu)
 		scripts/tools.sh vulkan wgpu
