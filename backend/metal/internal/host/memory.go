@@ -38,7 +38,8 @@ func (d *device) alloc(size int, storage mtl.Storage) (m *memory, err error) {
 	}
 	mtl.Pool(func() {
 		// Metal would grant more than the GPU can hold, and then fail the work that uses it.
-		if int64(size) <= min(d.info.MaxBuffer, d.info.Memory-d.gpu.Allocated()) {
+		// Staging is small, and is let through so that a full GPU can still be read.
+		if storage == mtl.ResourceStorageModeShared || int64(size) <= min(d.info.MaxBuffer, d.info.Memory-d.gpu.Allocated()) {
 			m = newMemory(d.gpu, size, storage)
 		}
 	})

@@ -59,9 +59,14 @@ func TestMemoryIsNotOvercommitted(t *testing.T) {
 	useStandIn(t)
 	r := open(t)
 	size := int(r.Device.Info().MaxBuffer)
-	r.Alloc(size)
+	first := r.Alloc(size)
 	_, err := r.Device.Alloc(size)
 	require.ErrorIs(t, err, hal.ErrOutOfMemory)
+
+	r.Alloc(int(r.Device.Info().Memory) - size - 4096)
+	first.Size = word
+	r.Must(r.Queue.Zero(first))
+	assert.Equal(t, []uint32{0}, r.Words(first), "a full GPU can be read")
 }
 
 func TestABusyQueueGathersCommandsAndThenHoldsItsCallerBack(t *testing.T) {
