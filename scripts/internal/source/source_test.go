@@ -22,7 +22,7 @@ func TestEachMistakeIsFoundInItsOwnBuild(t *testing.T) {
 		"size_386.go":      {Data: []byte("package m; var big int = 1 << 40")},
 		"import_plan9.go":  {Data: []byte("package m; import _ \"m/absent\"")},
 		"syntax_netbsd.go": {Data: []byte("package m; func f() { ) }")},
-		"tagged.go":      {Data: []byte("//go:build tag\n\npackage m; var s string = N")},
+		"tagged.go":        {Data: []byte("//go:build tag\n\npackage m; var s string = N")},
 	}))
 	for _, c := range []struct{ os, arch, tags, mistake string }{
 		{"linux", "arm64", "", ""},
