@@ -2,6 +2,7 @@ package host
 
 import (
 	"encoding/binary"
+	"fmt"
 	"math"
 	"unsafe"
 
@@ -9,6 +10,15 @@ import (
 	"github.com/oxicuda-go/oxicuda/internal/dynlib"
 	"github.com/oxicuda-go/oxicuda/internal/hal"
 )
+
+var _ interface {
+	hal.Pinner
+	hal.Unifier
+	hal.Pitcher
+	hal.Wrapper
+	hal.Reserver
+	hal.Peer
+} = (*device)(nil)
 
 type memory struct {
 	dev *device
@@ -36,7 +46,9 @@ func address(s hal.Span) uint64 {
 func start(s hal.Span) ze.Address { return ze.Address(address(s)) }
 
 // padded rounds a size up, as a kernel may reach the whole word that a buffer's last element lies in.
-func padded(size int) int { return (size + hal.Alignment - 1) &^ (hal.Alignment - 1) }
+func padded(size int) int { return roundUp(size, hal.Alignment) }
+
+func roundUp(size, unit int) int { return (size + unit - 1) / unit * unit }
 
 func (d *device) Alloc(size int) (hal.Memory, error) {
 	if err := d.faulted(); err != nil {
@@ -76,6 +88,30 @@ func (d *device) allocHost(size int, shared bool) (_ hal.HostMemory, offset int,
 		return nil, 0, d.check(err)
 	}
 	return m, 0, nil
+}
+
+// borrowed is memory that others allocated.
+type borrowed uint64
+
+func (b borrowed) Address() uint64 { return uint64(b) }
+func (borrowed) Close() error      { return nil }
+
+func (d *device) Wrap(at uint64, size int) (hal.Memory, int, error) {
+	if err := d.faulted(); err != nil {
+		return nil, 0, err
+	}
+	room, err := d.api.Room(d.context.handle, d.desc.Handle, ze.Address(at))
+	if err != nil {
+		return nil, 0, d.check(err)
+	}
+	if room < size {
+		return nil, 0, &hal.Error{
+			Kind: hal.ErrInvalid, Cause: fmt.Sprintf("the device has %d bytes at %#x, not %d", room, at, size),
+			Cure: "pass the address of one of its buffers",
+		}
+	}
+	offset := at % hal.Alignment
+	return borrowed(at - offset), int(offset), nil
 }
 
 func (*device) Register([]byte) (hal.HostMemory, int, error) {

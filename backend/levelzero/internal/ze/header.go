@@ -55,11 +55,14 @@ const (
 )
 
 const (
-	initFlagGPUOnly              = 1 << 0
-	commandQueueModeAsynchronous = 2
-	eventPoolFlagHostVisible     = 1 << 0
-	eventScopeFlagHost           = 1 << 2
-	moduleFormatILSPIRV          = 0
+	initFlagGPUOnly                = 1 << 0
+	commandQueueModeAsynchronous   = 2
+	eventPoolFlagHostVisible       = 1 << 0
+	eventScopeFlagHost             = 1 << 2
+	moduleFormatILSPIRV            = 0
+	memoryTypeUnknown              = 0
+	memoryTypeDevice               = 2
+	memoryAccessAttributeReadWrite = 1
 
 	structureTypeDriverProperties             = 0x1
 	structureTypeDeviceComputeProperties      = 0x4
@@ -73,8 +76,10 @@ const (
 	structureTypeEventDesc                    = 0x11
 	structureTypeDeviceMemAllocDesc           = 0x15
 	structureTypeHostMemAllocDesc             = 0x16
+	structureTypeMemoryAllocationProperties   = 0x17
 	structureTypeModuleDesc                   = 0x1b
 	structureTypeKernelDesc                   = 0x1d
+	structureTypePhysicalMemDesc              = 0x20
 	structureTypeFloatAtomicExtProperties     = 0x10003
 	structureTypeDeviceProperties12           = 0x20006
 )
@@ -182,6 +187,18 @@ type deviceMemAllocDesc struct {
 type hostMemAllocDesc struct {
 	base
 	flags uint32
+}
+
+type memoryAllocationProperties struct {
+	base
+	Type uint32
+	_    [2]uint64
+}
+
+type physicalMemDesc struct {
+	base
+	flags uint32
+	size  uintptr
 }
 
 type moduleDesc struct {

@@ -15,36 +15,6 @@ func (a *API) CreateContext(d Driver) (Context, error) {
 // DestroyContext is zeContextDestroy.
 func (a *API) DestroyContext(x Context) error { return a.contextDestroy.call(c.Int(x)) }
 
-func onDevice() c.Arg { return c.Ptr(&deviceMemAllocDesc{base: tag(structureTypeDeviceMemAllocDesc)}) }
-func onHost() c.Arg   { return c.Ptr(&hostMemAllocDesc{base: tag(structureTypeHostMemAllocDesc)}) }
-
-// AllocDevice allocates a device's own memory, and makes it resident. Otherwise the
-// driver promises more than there is, and it is some later launch that fails.
-func (a *API) AllocDevice(x Context, d Device, size, align int) (Address, error) {
-	at, err := create[Address](&a.allocDevice, c.Int(x), onDevice(), c.Int(size), c.Int(align), c.Int(d))
-	if err != nil {
-		return 0, err
-	}
-	if err := a.makeResident.call(c.Int(x), c.Int(d), c.Int(at), c.Int(size)); err != nil {
-		_ = a.Free(x, at) // the first error says more
-		return 0, err
-	}
-	return at, nil
-}
-
-// AllocHost allocates page-locked memory that every device of the context can reach.
-func (a *API) AllocHost(x Context, size, align int) (Address, error) {
-	return create[Address](&a.allocHost, c.Int(x), onHost(), c.Int(size), c.Int(align))
-}
-
-// AllocShared allocates memory that migrates between the host and d.
-func (a *API) AllocShared(x Context, d Device, size, align int) (Address, error) {
-	return create[Address](&a.allocShared, c.Int(x), onDevice(), onHost(), c.Int(size), c.Int(align), c.Int(d))
-}
-
-// Free frees memory of any kind, and waits for nothing.
-func (a *API) Free(x Context, at Address) error { return a.free.call(c.Int(x), c.Int(at)) }
-
 // CreateEventPool makes room for n events that d signals and the host can see.
 func (a *API) CreateEventPool(x Context, d Device, n int) (EventPool, error) {
 	desc := &eventPoolDesc{tag(structureTypeEventPoolDesc), eventPoolFlagHostVisible, uint32(n)}

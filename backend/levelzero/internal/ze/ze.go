@@ -17,13 +17,14 @@ import (
 //
 //nolint:revive // one comment serves them all
 type (
-	Driver    uintptr
-	Device    uintptr
-	Context   uintptr
-	EventPool uintptr
-	Event     uintptr
-	Module    uintptr
-	Kernel    uintptr
+	Driver      uintptr
+	Device      uintptr
+	Context     uintptr
+	EventPool   uintptr
+	Event       uintptr
+	Module      uintptr
+	PhysicalMem uintptr
+	Kernel      uintptr
 )
 
 // Address is a place in unified shared memory, the same for the host and every device.
@@ -98,7 +99,8 @@ type API struct {
 	deviceGet, subDevices, deviceStatus, canAccessPeer                            proc
 	properties, computeProperties, moduleProperties, groups, memories, access     proc
 	contextCreate, contextDestroy                                                 proc
-	allocDevice, allocHost, allocShared, makeResident, free                       proc
+	allocDevice, allocHost, allocShared, makeResident, free, allocation, extent   proc
+	pageSize, reserve, unreserve, physicalCreate, physicalDestroy, mapTo, unmap   proc
 	poolCreate, poolDestroy, eventCreate, eventDestroy, eventStatus, eventReset   proc
 	moduleCreate, moduleDestroy, logString, logDestroy                            proc
 	kernelCreate, kernelDestroy, setGroupSize, setArgument                        proc
@@ -132,6 +134,16 @@ func (a *API) procs() map[string]*proc {
 		"zeMemAllocHost":              &a.allocHost,
 		"zeMemAllocShared":            &a.allocShared,
 		"zeMemFree":                   &a.free,
+		"zeMemGetAllocProperties":     &a.allocation,
+		"zeMemGetAddressRange":        &a.extent,
+
+		"zeVirtualMemQueryPageSize": &a.pageSize,
+		"zeVirtualMemReserve":       &a.reserve,
+		"zeVirtualMemFree":          &a.unreserve,
+		"zeVirtualMemMap":           &a.mapTo,
+		"zeVirtualMemUnmap":         &a.unmap,
+		"zePhysicalMemCreate":       &a.physicalCreate,
+		"zePhysicalMemDestroy":      &a.physicalDestroy,
 
 		"zeEventPoolCreate":  &a.poolCreate,
 		"zeEventPoolDestroy": &a.poolDestroy,

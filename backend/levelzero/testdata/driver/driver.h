@@ -28,7 +28,7 @@ void unlock(int *unused);
 #define LOCKED __attribute__((cleanup(unlock))) int locked = pthread_mutex_lock(&lock)
 
 // Every handle is an object. None is ever freed, so that a stale one is caught.
-enum kind { DEAD, CONTEXT, LIST, POOL, EVENT, MODULE, LOG, KERNEL };
+enum kind { DEAD, CONTEXT, LIST, POOL, EVENT, MODULE, LOG, KERNEL, PHYSICAL };
 struct object {
 	enum kind kind;
 	struct object *parent;
@@ -64,6 +64,12 @@ struct allocation {
 	ze_memory_type_t type;
 	ze_device_handle_t device;
 	char *start;
+	size_t size, reserved; // of a reserved range, size is what has been mapped
+};
+
+struct _ze_physical_mem_handle_t {
+	struct object object;
+	ze_device_handle_t device;
 	size_t size;
 };
 

@@ -1,6 +1,10 @@
 // Lifetimes, memory and events.
 #include "driver.h"
 
+#include <sys/mman.h>
+
+#define PAGE (64 << 10)
+
 pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 struct allocation *allocations;
@@ -45,12 +49,25 @@ ze_result_t destroy(void *handle, enum kind kind) {
 	return OK;
 }
 
+static struct allocation *holding(const char *at) {
+	struct allocation *a = allocations;
+	while (a && !(a->start <= at && at < a->start + (a->reserved ?: a->size))) a = a->next;
+	return a;
+}
+
 struct allocation *find(const void *address, size_t size) {
-	const char *at = address;
-	struct allocation *within = allocations;
-	while (within && !(within->start <= at && at + size <= within->start + within->size)) within = within->next;
-	REQUIRE(within);
+	struct allocation *within = holding(address);
+	REQUIRE(within && (char *)address + size <= within->start + within->size);
 	return within;
+}
+
+static void forget(ze_context_handle_t context, const void *address) {
+	struct allocation *a = holding(address), **link = &allocations;
+	REQUIRE(a && a->start == address && a->object.parent == &context->object);
+	release(&a->object);
+	while (*link != a) link = &(*link)->next;
+	*link = a->next;
+	free(a);
 }
 
 static ze_result_t allocate(ze_context_handle_t context, ze_memory_type_t type, ze_device_handle_t device, size_t size, size_t align, void **address) {
@@ -85,13 +102,24 @@ static ze_result_t alloc_shared(ze_context_handle_t context, const ze_device_mem
 
 static ze_result_t free_memory(ze_context_handle_t context, void *address) {
 	LOCKED;
-	struct allocation *a = find(address, 1), **link = &allocations;
-	REQUIRE(a->start == address && a->object.parent == &context->object);
-	release(&a->object);
-	while (*link != a) link = &(*link)->next;
-	*link = a->next;
+	forget(context, address);
 	free(address);
-	free(a);
+	return OK;
+}
+
+static ze_result_t get_allocation(ze_context_handle_t context, const void *address, ze_memory_allocation_properties_t *p, ze_device_handle_t *device) {
+	LOCKED;
+	REQUIRE(p->stype == ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES);
+	struct allocation *a = holding(address);
+	p->type = a && a->object.parent == &context->object ? a->type : ZE_MEMORY_TYPE_UNKNOWN;
+	*device = a ? a->device : NULL;
+	return OK;
+}
+
+static ze_result_t get_range(ze_context_handle_t context, const void *address, void **start, size_t *size) {
+	LOCKED;
+	struct allocation *a = holding(address);
+	*start = a->start, *size = a->size;
 	return OK;
 }
 
@@ -100,6 +128,73 @@ TABLE(Mem, mem) {
 	t->pfnAllocHost = alloc_host;
 	t->pfnAllocShared = alloc_shared;
 	t->pfnFree = free_memory;
+	t->pfnGetAllocProperties = get_allocation;
+	t->pfnGetAddressRange = get_range;
+}
+
+static ze_result_t page_size(ze_context_handle_t context, ze_device_handle_t device, size_t size, size_t *unit) {
+	*unit = PAGE;
+	return OK;
+}
+
+static ze_result_t reserve(ze_context_handle_t context, const void *hint, size_t size, void **address) {
+	LOCKED;
+	REQUIRE(size > 0 && size % PAGE == 0);
+	*address = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	struct allocation *a = make(DEAD, sizeof *a, context);
+	*a = (struct allocation){a->object, allocations, ZE_MEMORY_TYPE_DEVICE, NULL, *address, 0, size};
+	allocations = a;
+	return OK;
+}
+
+static ze_result_t unreserve(ze_context_handle_t context, const void *address, size_t size) {
+	LOCKED;
+	REQUIRE(holding(address)->size == 0 && holding(address)->reserved == size);
+	forget(context, address);
+	munmap((void *)address, size);
+	return OK;
+}
+
+// Mappings lie end to end, and the last goes first.
+static ze_result_t map(ze_context_handle_t context, const void *address, size_t size, ze_physical_mem_handle_t memory, size_t offset, ze_memory_access_attribute_t access) {
+	LOCKED;
+	IS(memory, PHYSICAL);
+	struct allocation *a = holding(address);
+	REQUIRE(address == a->start + a->size && a->size + size <= a->reserved && size == memory->size && offset == 0);
+	REQUIRE(access == ZE_MEMORY_ACCESS_ATTRIBUTE_READWRITE && mprotect((void *)address, size, PROT_READ | PROT_WRITE) == 0);
+	a->size += size, a->device = memory->device;
+	return OK;
+}
+
+static ze_result_t unmap(ze_context_handle_t context, const void *address, size_t size) {
+	LOCKED;
+	struct allocation *a = find(address, size);
+	REQUIRE(a->object.pending == 0 && (char *)address + size == a->start + a->size);
+	a->size -= size;
+	return OK;
+}
+
+TABLE(VirtualMem, virtual_mem) {
+	t->pfnQueryPageSize = page_size;
+	t->pfnReserve = reserve;
+	t->pfnFree = unreserve;
+	t->pfnMap = map;
+	t->pfnUnmap = unmap;
+}
+
+static ze_result_t create_physical(ze_context_handle_t context, ze_device_handle_t device, ze_physical_mem_desc_t *desc, ze_physical_mem_handle_t *memory) {
+	LOCKED;
+	REQUIRE(desc->stype == ZE_STRUCTURE_TYPE_PHYSICAL_MEM_DESC && desc->size % PAGE == 0);
+	*memory = make(PHYSICAL, sizeof **memory, context);
+	(*memory)->device = device, (*memory)->size = desc->size;
+	return OK;
+}
+
+static ze_result_t destroy_physical(ze_context_handle_t context, ze_physical_mem_handle_t memory) { return destroy(memory, PHYSICAL); }
+
+TABLE(PhysicalMem, physical_mem) {
+	t->pfnCreate = create_physical;
+	t->pfnDestroy = destroy_physical;
 }
 
 static ze_result_t create_pool(ze_context_handle_t context, const ze_event_pool_desc_t *desc, uint32_t count, ze_device_handle_t *devices, ze_event_pool_handle_t *pool) {
