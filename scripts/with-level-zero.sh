@@ -15,6 +15,7 @@ tmp=$(mktemp -d)
 trap 'rm -rf "$tmp"' EXIT
 export ZE_ENABLE_ALT_DRIVERS=$tmp/libze_test.so
 cc -shared -fPIC -pthread -Wall -Werror -DCL_TARGET_OPENCL_VERSION=300 -o "$ZE_ENABLE_ALT_DRIVERS" \
+	-DXMX="\"$root/backend/internal/spirv/testdata/intel/xmx.cl\"" \
 	"$root"/backend/levelzero/testdata/driver/*.c -I "$pocl/include" -L "$pocl/lib" -Wl,-rpath,"$pocl/lib" -lOpenCL
 
 export ZE_ENABLE_VALIDATION_LAYER=1 ZE_ENABLE_PARAMETER_VALIDATION=1 OXICUDA_ZE_TEST_DRIVER=$ZE_ENABLE_ALT_DRIVERS

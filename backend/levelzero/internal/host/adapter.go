@@ -6,11 +6,10 @@ import (
 	"math"
 	"slices"
 
+	"github.com/oxicuda-go/oxicuda/backend/internal/limits"
 	"github.com/oxicuda-go/oxicuda/backend/internal/spirv"
 	"github.com/oxicuda-go/oxicuda/backend/levelzero/internal/ze"
 	"github.com/oxicuda-go/oxicuda/internal/hal"
-	"github.com/oxicuda-go/oxicuda/internal/ir"
-	"github.com/oxicuda-go/oxicuda/internal/nvptx"
 )
 
 // adapter is a GPU, or one of its tiles.
@@ -28,7 +27,7 @@ func newAdapter(d *driver, desc *ze.Description) *adapter {
 	a.group = slices.IndexFunc(desc.Groups, func(g ze.CommandQueueGroupProperties) bool {
 		return g.Flags&ze.CommandQueueGroupPropertyFlagCompute != 0 && g.NumQueues > 0
 	})
-	core, limits := &desc.Core, &desc.Compute
+	core, most := &desc.Core, &desc.Compute
 	memory := cmp.Or(desc.Memory, core.MaxMemAllocSize) // an integrated GPU may list none
 	a.info = hal.Info{
 		Model:    desc.Name,
@@ -41,17 +40,17 @@ func newAdapter(d *driver, desc *ze.Description) *adapter {
 		Processors:   max(1, int(core.NumSlices*core.NumSubslicesPerSlice)),
 		SubgroupSize: max(1, a.target.SubgroupSize),
 		// The block of a kernel that uses subgroups is laid out along x.
-		MaxThreads: int(min(limits.MaxTotalGroupSize, limits.MaxGroupSizeX)),
+		MaxThreads: int(min(most.MaxTotalGroupSize, most.MaxGroupSizeX)),
 		MaxGrid: [3]int{
-			int(min(limits.MaxGroupCountX, math.MaxInt32)),
-			int(min(limits.MaxGroupCountY, math.MaxUint16)),
-			int(min(limits.MaxGroupCountZ, math.MaxUint16)),
+			int(min(most.MaxGroupCountX, math.MaxInt32)),
+			int(min(most.MaxGroupCountY, math.MaxUint16)),
+			int(min(most.MaxGroupCountZ, math.MaxUint16)),
 		},
-		MaxShared: int(limits.MaxSharedLocalMemory),
+		MaxShared: int(most.MaxSharedLocalMemory),
 		Memory:    int64(memory),
 		MaxBuffer: int64(min(memory, core.MaxMemAllocSize)) &^ (hal.Alignment - 1),
 	}
-	for i, n := range [...]uint32{limits.MaxGroupSizeX, limits.MaxGroupSizeY, limits.MaxGroupSizeZ} {
+	for i, n := range [...]uint32{most.MaxGroupSizeX, most.MaxGroupSizeY, most.MaxGroupSizeZ} {
 		a.info.MaxBlock[i] = min(int(n), a.info.MaxThreads)
 	}
 	return a
@@ -122,17 +121,9 @@ func (a *adapter) rank() int {
 }
 
 func (a *adapter) Open(limit string) (hal.Device, error) {
-	info := a.info
-	switch limit {
-	case "":
-	case "portable":
-		info.Arch, info.Features, info.Matrices = info.Arch+"-portable", info.Features&ir.FeatPortable, nil
-	default:
-		kind := hal.ErrInvalid
-		if _, err := nvptx.ParseArch(limit, nvptx.AnyDriver); err == nil {
-			kind = hal.ErrUnsupported
-		}
-		return nil, &hal.Error{Kind: kind, Cause: fmt.Sprintf("a Level Zero device has no cap %q", limit), Cure: `use "portable", or none`}
+	info, err := limits.Cap(a.info, limit, "Level Zero")
+	if err != nil {
+		return nil, err
 	}
 	if missing := a.lacks(); missing != "" {
 		return nil, &hal.Error{Kind: hal.ErrUnsupported, Cause: info.Model + " lacks " + missing, Cure: updateDriver}

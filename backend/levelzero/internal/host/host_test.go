@@ -110,7 +110,7 @@ func TestTilesFollowTheDevices(t *testing.T) {
 	assert.Equal(t, "Test GPU on PoCL (tile 1 of levelzero:0)", shared.Adapter(secondTile).Info().Model)
 	assert.Equal(t, listed[modern].Info().Memory/2, shared.Adapter(secondTile).Info().Memory)
 	assert.Nil(t, shared.Adapter(secondTile+1))
-	assert.Equal(t, spirv.KernelTarget{SubgroupSize: 16, Float64: true, Atomics64: true, AtomicAdd32: true, IEEE: true}, listed[modern].(*adapter).target)
+	assert.Equal(t, spirv.KernelTarget{SubgroupSize: 16, XMX: true, Float16: true, Float64: true, Atomics64: true, AtomicAdd32: true, IEEE: true}, listed[modern].(*adapter).target)
 	assert.Equal(t, spirv.KernelTarget{SubgroupSize: 8, Atomics64: true}, listed[old].(*adapter).target)
 
 	for index, want := range [][]string{{"levelzero:2", "levelzero:3"}, {"levelzero:1"}, {"levelzero:2"}} {

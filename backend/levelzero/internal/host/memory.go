@@ -2,7 +2,6 @@ package host
 
 import (
 	"encoding/binary"
-	"fmt"
 	"math"
 	"unsafe"
 
@@ -15,7 +14,6 @@ var _ interface {
 	hal.Pinner
 	hal.Unifier
 	hal.Pitcher
-	hal.Wrapper
 	hal.Reserver
 	hal.Peer
 } = (*device)(nil)
@@ -25,8 +23,8 @@ type memory struct {
 	at  ze.Address
 }
 
-func (m *memory) Address() uint64 { return uint64(m.at) }
-func (m *memory) Close() error    { return m.dev.closed(m.dev.api.Free(m.dev.context.handle, m.at)) }
+func (m *memory) base() ze.Address { return m.at }
+func (m *memory) Close() error     { return m.dev.closed(m.dev.api.Free(m.dev.context.handle, m.at)) }
 
 // hostMemory is pinned or shared.
 type hostMemory struct{ memory }
@@ -35,15 +33,12 @@ func (m *hostMemory) Bytes(offset, size int) []byte {
 	return unsafe.Slice(dynlib.At[byte](uintptr(m.at)+uintptr(offset)), size)
 }
 
-// address returns where a span starts. That of an empty one means nothing.
-func address(s hal.Span) uint64 {
-	if s.Memory == nil {
-		return 0
-	}
-	return s.Memory.(hal.Addressed).Address() + uint64(s.Offset)
+// start returns the address of a span that is not empty.
+func start(s hal.Span) ze.Address {
+	return s.Memory.(interface{ base() ze.Address }).base() + ze.Address(s.Offset)
 }
 
-func start(s hal.Span) ze.Address { return ze.Address(address(s)) }
+func address(s hal.Span) uint64 { return uint64(start(s)) }
 
 // padded rounds a size up, as a kernel may reach the whole word that a buffer's last element lies in.
 func padded(size int) int { return roundUp(size, hal.Alignment) }
@@ -90,37 +85,13 @@ func (d *device) allocHost(size int, shared bool) (_ hal.HostMemory, offset int,
 	return m, 0, nil
 }
 
-// borrowed is memory that others allocated.
-type borrowed uint64
-
-func (b borrowed) Address() uint64 { return uint64(b) }
-func (borrowed) Close() error      { return nil }
-
-func (d *device) Wrap(at uint64, size int) (hal.Memory, int, error) {
-	if err := d.faulted(); err != nil {
-		return nil, 0, err
-	}
-	room, err := d.api.Room(d.context.handle, d.desc.Handle, ze.Address(at))
-	if err != nil {
-		return nil, 0, d.check(err)
-	}
-	if room < size {
-		return nil, 0, &hal.Error{
-			Kind: hal.ErrInvalid, Cause: fmt.Sprintf("the device has %d bytes at %#x, not %d", room, at, size),
-			Cure: "pass the address of one of its buffers",
-		}
-	}
-	offset := at % hal.Alignment
-	return borrowed(at - offset), int(offset), nil
-}
-
 func (*device) Register([]byte) (hal.HostMemory, int, error) {
 	return nil, 0, &hal.Error{Kind: hal.ErrUnsupported, Cause: "Level Zero cannot page-lock memory that it did not allocate", Cure: "use memory.AllocPinned"}
 }
 
 // Prefetch is a hint that Level Zero takes only towards the device.
 func (d *device) Prefetch(q hal.Queue, s hal.Span, toHost bool) error {
-	if toHost || !d.migrates() {
+	if toHost || s.Size == 0 || !d.migrates() {
 		return d.faulted()
 	}
 	return q.(*queue).add(&op{kind: opPrefetch, dst: start(s), size: s.Size})

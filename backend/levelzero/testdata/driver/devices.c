@@ -1,5 +1,6 @@
 // Two drivers: an old one with an integrated GPU and an NPU, and a modern one with
-// a GPU of two tiles. The GPUs say that they are CPUs, so that tests stay small.
+// a GPU of two tiles and matrix engines. The GPUs say that they are CPUs, so that
+// tests stay small.
 #include "driver.h"
 
 #include <signal.h>
@@ -118,15 +119,15 @@ static ze_result_t get_module_properties(ze_device_handle_t device, ze_device_mo
 	REQUIRE(p->stype == ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES);
 	bool modern = device->driver->modern;
 	p->spirvVersionSupported = ZE_MAKE_VERSION(1, 2);
-	p->flags = ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS | (modern ? ZE_DEVICE_MODULE_FLAG_FP64 : 0);
+	p->flags = ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS | (modern ? ZE_DEVICE_MODULE_FLAG_FP16 | ZE_DEVICE_MODULE_FLAG_FP64 : 0);
 	p->fp32flags = ZE_DEVICE_FP_FLAG_DENORM | ZE_DEVICE_FP_FLAG_INF_NAN | ZE_DEVICE_FP_FLAG_FMA | (modern ? ZE_DEVICE_FP_FLAG_ROUNDED_DIVIDE_SQRT : 0);
 	for (ze_base_properties_t *next = p->pNext; next; next = next->pNext) {
 		REQUIRE(modern);
 		if (next->stype == ZE_STRUCTURE_TYPE_FLOAT_ATOMIC_EXT_PROPERTIES) {
 			((ze_float_atomic_ext_properties_t *)next)->fp32Flags = ZE_DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_ADD | ZE_DEVICE_FP_ATOMIC_EXT_FLAG_LOCAL_ADD;
 		} else {
-			REQUIRE(next->stype == 0x30013); // Intel's dot products, of which OpenCL here has DP4A and no DPAS
-			*(uint32_t *)(next + 1) = 1;
+			REQUIRE(next->stype == 0x30013); // Intel's dot products
+			*(uint32_t *)(next + 1) = 3;    // DP4A and DPAS
 		}
 	}
 	return OK;

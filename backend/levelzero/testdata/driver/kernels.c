@@ -1,4 +1,5 @@
 // Modules and kernels, on OpenCL's CPU device, which shares the process's memory.
+#define _GNU_SOURCE
 #include "driver.h"
 
 #define MAGIC 0x07230203
@@ -26,6 +27,19 @@ struct _ze_module_build_log_handle_t {
 	char text[4096];
 };
 
+// link_xmx builds a program with the matrix instruction's stand-in, whose path is XMX.
+static cl_int link_xmx(cl_program *program) {
+	static cl_program stand_in;
+	if (!stand_in) {
+		const char *source = "#include \"" XMX "\"\n";
+		stand_in = clCreateProgramWithSource(opencl, 1, &source, NULL, NULL);
+		REQUIRE(clCompileProgram(stand_in, 0, NULL, "-cl-std=CL3.0", 0, NULL, NULL, NULL, NULL) == CL_SUCCESS);
+	}
+	cl_int status = clCompileProgram(*program, 0, NULL, "-cl-std=CL3.0", 0, NULL, NULL, NULL, NULL);
+	if (status == CL_SUCCESS) *program = clLinkProgram(opencl, 0, NULL, NULL, 2, (cl_program[]){*program, stand_in}, NULL, NULL, &status);
+	return status;
+}
+
 // build compiles a module. OpenCL keeps each program, and a repeat gets the same one.
 static cl_program build(const ze_module_desc_t *desc, char *log, size_t room) {
 	static struct built { struct built *next; cl_program program; size_t size; char code[]; } *all;
@@ -39,7 +53,9 @@ static cl_program build(const ze_module_desc_t *desc, char *log, size_t room) {
 		if (b->size == desc->inputSize && memcmp(b->code, desc->pInputModule, b->size) == 0) return b->program;
 	cl_int status;
 	cl_program program = clCreateProgramWithIL(opencl, desc->pInputModule, desc->inputSize, &status);
-	if (status != CL_SUCCESS || (status = clBuildProgram(program, 1, &cpu, "", NULL, NULL)) != CL_SUCCESS) {
+	bool matrices = memmem(desc->pInputModule, desc->inputSize, "matrix_mad", strlen("matrix_mad"));
+	if (status == CL_SUCCESS) status = matrices ? link_xmx(&program) : clBuildProgram(program, 1, &cpu, "", NULL, NULL);
+	if (status != CL_SUCCESS) {
 		snprintf(log, room, "OpenCL's error %d", status);
 		if (program) clGetProgramBuildInfo(program, cpu, CL_PROGRAM_BUILD_LOG, room, log, NULL);
 		return NULL;
