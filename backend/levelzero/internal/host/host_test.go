@@ -223,6 +223,23 @@ func TestUnifiedMemoryMigratesWhereItCan(t *testing.T) {
 	}
 }
 
+func TestWrapChecksItsRange(t *testing.T) {
+	onEach(t, func(t *testing.T, a hal.Adapter) {
+		r := haltest.Open(t, a, "")
+		m, _, err := r.Device.(hal.Pinner).AllocPinned(hal.Alignment)
+		r.Must(err)
+		d, at := r.Device.(hal.Wrapper), m.(hal.Addressed).Address()
+		_, offset, err := d.Wrap(at+12, hal.Alignment-12)
+		r.Must(err)
+		assert.Equal(t, 12, offset)
+		for address, size := range map[uint64]int{0: 1, 4096: 1, at: 1 << 30} {
+			_, _, err := d.Wrap(address, size)
+			require.ErrorIs(t, err, hal.ErrInvalid, "%#x", address)
+		}
+		r.Must(m.Close())
+	})
+}
+
 func TestMemoryIsNotOverpromised(t *testing.T) {
 	testDriver(t)
 	r := haltest.Open(t, adapterAt(t, firstTile), "")

@@ -2,6 +2,7 @@ package host
 
 import (
 	"encoding/binary"
+	"fmt"
 	"math"
 	"unsafe"
 
@@ -14,10 +15,13 @@ var _ interface {
 	hal.Pinner
 	hal.Unifier
 	hal.Pitcher
+	hal.Wrapper
 	hal.Reserver
 	hal.Peer
 } = (*device)(nil)
 
+// memory is an allocation. An ordinary one keeps its address to itself: that is for
+// giving to peers and other processes, and neither is offered.
 type memory struct {
 	dev *device
 	at  ze.Address
@@ -28,6 +32,8 @@ func (m *memory) Close() error     { return m.dev.closed(m.dev.api.Free(m.dev.co
 
 // hostMemory is pinned or shared.
 type hostMemory struct{ memory }
+
+func (m *hostMemory) Address() uint64 { return uint64(m.at) }
 
 func (m *hostMemory) Bytes(offset, size int) []byte {
 	return unsafe.Slice(dynlib.At[byte](uintptr(m.at)+uintptr(offset)), size)
@@ -83,6 +89,31 @@ func (d *device) allocHost(size int, shared bool) (_ hal.HostMemory, offset int,
 		return nil, 0, d.check(err)
 	}
 	return m, 0, nil
+}
+
+// borrowed is memory that others allocated.
+type borrowed uint64
+
+func (b borrowed) Address() uint64  { return uint64(b) }
+func (b borrowed) base() ze.Address { return ze.Address(b) }
+func (borrowed) Close() error       { return nil }
+
+func (d *device) Wrap(at uint64, size int) (hal.Memory, int, error) {
+	if err := d.faulted(); err != nil {
+		return nil, 0, err
+	}
+	room, err := d.api.Room(d.context.handle, d.desc.Handle, ze.Address(at))
+	if err != nil {
+		return nil, 0, d.check(err)
+	}
+	if room < size {
+		return nil, 0, &hal.Error{
+			Kind: hal.ErrInvalid, Cause: fmt.Sprintf("the device has %d bytes at %#x, not %d", room, at, size),
+			Cure: "pass the address of one of its pinned or unified buffers",
+		}
+	}
+	offset := at % hal.Alignment
+	return borrowed(at - offset), int(offset), nil
 }
 
 func (*device) Register([]byte) (hal.HostMemory, int, error) {

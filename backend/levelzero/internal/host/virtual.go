@@ -36,6 +36,8 @@ func (d *device) Reserve(size int) (hal.Range, error) {
 	return &reservation{memory: memory{d, at}, size: size, page: page}, nil
 }
 
+func (r *reservation) Address() uint64 { return uint64(r.at) }
+
 func (r *reservation) Commit(size int) error {
 	d := r.dev
 	r.mu.Lock()

@@ -60,6 +60,8 @@ const (
 	eventPoolFlagHostVisible       = 1 << 0
 	eventScopeFlagHost             = 1 << 2
 	moduleFormatILSPIRV            = 0
+	memoryTypeUnknown              = 0
+	memoryTypeDevice               = 2
 	memoryAccessAttributeReadWrite = 1
 
 	structureTypeDriverProperties             = 0x1
@@ -74,6 +76,7 @@ const (
 	structureTypeEventDesc                    = 0x11
 	structureTypeDeviceMemAllocDesc           = 0x15
 	structureTypeHostMemAllocDesc             = 0x16
+	structureTypeMemoryAllocationProperties   = 0x17
 	structureTypeModuleDesc                   = 0x1b
 	structureTypeKernelDesc                   = 0x1d
 	structureTypePhysicalMemDesc              = 0x20
@@ -184,6 +187,12 @@ type deviceMemAllocDesc struct {
 type hostMemAllocDesc struct {
 	base
 	flags uint32
+}
+
+type memoryAllocationProperties struct {
+	base
+	Type uint32
+	_    [2]uint64
 }
 
 type physicalMemDesc struct {

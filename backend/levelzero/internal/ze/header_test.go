@@ -30,7 +30,7 @@ var structures = map[string]any{
 	"commandQueueDesc": commandQueueDesc{}, "eventPoolDesc": eventPoolDesc{}, "eventDesc": eventDesc{},
 	"deviceMemAllocDesc": deviceMemAllocDesc{}, "hostMemAllocDesc": hostMemAllocDesc{}, "moduleDesc": moduleDesc{},
 	"kernelDesc": kernelDesc{}, "groupCount": groupCount{}, "copyRegion": copyRegion{},
-	"physicalMemDesc": physicalMemDesc{},
+	"memoryAllocationProperties": memoryAllocationProperties{}, "physicalMemDesc": physicalMemDesc{},
 }
 
 func TestDeclarationsMatchTheHeader(t *testing.T) {

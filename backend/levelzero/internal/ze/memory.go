@@ -36,6 +36,23 @@ func (a *API) AllocShared(x Context, d Device, size, align int) (Address, error)
 // Free frees memory of any kind, and waits for nothing.
 func (a *API) Free(x Context, at Address) error { return a.free.call(c.Int(x), c.Int(at)) }
 
+// Room returns how many bytes of an allocation there are from an address on. That
+// is zero if the context has none there, or if it belongs to a device other than d.
+func (a *API) Room(x Context, d Device, at Address) (int, error) {
+	if at == 0 {
+		return 0, nil
+	}
+	var owner Device
+	p := memoryAllocationProperties{base: tag(structureTypeMemoryAllocationProperties)}
+	err := a.allocation.call(c.Int(x), c.Int(at), c.Ptr(&p), c.Ptr(&owner))
+	if err != nil || p.Type == memoryTypeUnknown || p.Type == memoryTypeDevice && owner != d {
+		return 0, err
+	}
+	var first Address
+	size, err := create[uintptr](&a.extent, c.Int(x), c.Int(at), c.Ptr(&first))
+	return int(first + Address(size) - at), err
+}
+
 // PageSize returns the unit in which a range of that size is reserved and mapped.
 func (a *API) PageSize(x Context, d Device, size int) (int, error) {
 	unit, err := create[uintptr](&a.pageSize, c.Int(x), c.Int(d), c.Int(size))

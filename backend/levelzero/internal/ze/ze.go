@@ -99,7 +99,7 @@ type API struct {
 	deviceGet, subDevices, deviceStatus, canAccessPeer                            proc
 	properties, computeProperties, moduleProperties, groups, memories, access     proc
 	contextCreate, contextDestroy                                                 proc
-	allocDevice, allocHost, allocShared, makeResident, free                       proc
+	allocDevice, allocHost, allocShared, makeResident, free, allocation, extent   proc
 	pageSize, reserve, unreserve, physicalCreate, physicalDestroy, mapTo, unmap   proc
 	poolCreate, poolDestroy, eventCreate, eventDestroy, eventStatus, eventReset   proc
 	moduleCreate, moduleDestroy, logString, logDestroy                            proc
@@ -134,6 +134,8 @@ func (a *API) procs() map[string]*proc {
 		"zeMemAllocHost":              &a.allocHost,
 		"zeMemAllocShared":            &a.allocShared,
 		"zeMemFree":                   &a.free,
+		"zeMemGetAllocProperties":     &a.allocation,
+		"zeMemGetAddressRange":        &a.extent,
 
 		"zeVirtualMemQueryPageSize": &a.pageSize,
 		"zeVirtualMemReserve":       &a.reserve,

@@ -107,11 +107,29 @@ static ze_result_t free_memory(ze_context_handle_t context, void *address) {
 	return OK;
 }
 
+static ze_result_t get_allocation(ze_context_handle_t context, const void *address, ze_memory_allocation_properties_t *p, ze_device_handle_t *device) {
+	LOCKED;
+	REQUIRE(p->stype == ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES);
+	struct allocation *a = holding(address);
+	p->type = a && a->object.parent == &context->object ? a->type : ZE_MEMORY_TYPE_UNKNOWN;
+	*device = a ? a->device : NULL;
+	return OK;
+}
+
+static ze_result_t get_range(ze_context_handle_t context, const void *address, void **start, size_t *size) {
+	LOCKED;
+	struct allocation *a = holding(address);
+	*start = a->start, *size = a->size;
+	return OK;
+}
+
 TABLE(Mem, mem) {
 	t->pfnAllocDevice = alloc_device;
 	t->pfnAllocHost = alloc_host;
 	t->pfnAllocShared = alloc_shared;
 	t->pfnFree = free_memory;
+	t->pfnGetAllocProperties = get_allocation;
+	t->pfnGetAddressRange = get_range;
 }
 
 static ze_result_t page_size(ze_context_handle_t context, ze_device_handle_t device, size_t size, size_t *unit) {
