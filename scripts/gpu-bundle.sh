@@ -33,7 +33,7 @@ go build -o "$tmp/bin/" ./oxicuda/cmd/... ./bench/...
 use_flags test
 # A test binary that links no device would do there just what it does here.
 tested=$(go list -test -f '{{if eq .Name "main"}}{{.ImportPath}} {{join .Deps " "}}{{end}}' $patterns |
-	grep -E "^[^ ]*\.test .*$prefix/(driver|backend/(rocm|vulkan|webgpu))" | sed 's/\.test .*//') || die "no test in $* uses a device"
+	grep -E "^[^ ]*\.test .*$prefix/(driver|backend/(levelzero|rocm|vulkan|webgpu))" | sed 's/\.test .*//') || die "no test in $* uses a device"
 # Compile in one go, so that the commands that link do not each compile what they share.
 go list -test -export $tested >/dev/null
 xargs -P "$(getconf _NPROCESSORS_ONLN)" -I {} \

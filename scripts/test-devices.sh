@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs the device-independent tests on software devices, which need no GPU.
-# Usage: test-devices.sh [vulkan|subgroups|cxx|rocm|metal|webgpu|browser...], where no name means all of them.
+# Usage: test-devices.sh [vulkan|subgroups|cxx|rocm|metal|levelzero|webgpu|browser...], where no name means all of them.
 source "$(dirname "$0")/lib.sh"
 make_tmp
 use_flags
@@ -37,7 +37,7 @@ unpack_debian() (
 	dpkg -x ./*.deb .
 )
 
-[ $# -gt 0 ] || set -- vulkan subgroups cxx rocm metal webgpu browser
+[ $# -gt 0 ] || set -- vulkan subgroups cxx rocm metal levelzero webgpu browser
 for name; do
 	case $name in
 	vulkan)
@@ -75,6 +75,14 @@ for name; do
 	metal)
 		echo "== Metal's stand-in"
 		OXICUDA_DEVICE=metal scripts/with-metal.sh go test -tags full -vet=off -count=1 -skip Assemble ./backend/metal/... ./driver ./memory ./launch
+		;;
+	levelzero)
+		scripts/tools.sh level-zero pocl
+		echo "== Level Zero"
+		# PoCL is slow to compile, so these are the tests with few kernels.
+		on_zero() { OXICUDA_DEVICE=levelzero:0 POCL_CACHE_DIR=$tmp/pocl scripts/with-level-zero.sh go test -tags full -vet=off -count=1 "$@"; }
+		on_zero ./backend/levelzero/internal/host ./backend/levelzero/_example ./memory
+		on_zero ./launch/kerneltest -run 'Votes|Coordinates|ScalarArguments|EmptyBuffer'
 		;;
 	webgpu)
 		scripts/tools.sh vulkan wgpu

@@ -17,6 +17,8 @@ packages() {
 	wgpu) echo wgpu-native=27.0.4.0 ;;
 	rocm) echo --no-deps {hip-runtime-amd,rocm-comgr,rocr-runtime}=6.3.3 libllvm19=19.1.7 libxml2-16=2.15.4 icu=78.3 libiconv=1.18 \
 		zstd=1.5.7 libnuma=2.0.18 libdrm=2.4.129 elfutils=0.194 {libstdcxx,libgcc}=16.2.0 ;;
+	level-zero) echo level-zero=1.33.1 ;;
+	pocl) echo pocl-cpu=7.1 ;;
 	lint) echo golangci-lint=2.12.2 ;;
 	*) die "no tool is called $1" ;;
 	esac
@@ -31,7 +33,7 @@ installed() {
 	done
 }
 
-[ $# -gt 0 ] || set -- cuda cuda-headers nvcc cufile cufile-old cublas vulkan spirv spirv-headers wgpu rocm lint
+[ $# -gt 0 ] || set -- cuda cuda-headers nvcc cufile cufile-old cublas vulkan spirv spirv-headers wgpu rocm level-zero pocl lint
 for name; do
 	wanted=$(packages "$name")
 	dir=$root/.tools/$name

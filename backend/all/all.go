@@ -7,8 +7,9 @@
 package all
 
 import (
-	_ "github.com/oxicuda-go/oxicuda/backend/metal"  // registers "metal"
-	_ "github.com/oxicuda-go/oxicuda/backend/rocm"   // registers "rocm"
-	_ "github.com/oxicuda-go/oxicuda/backend/vulkan" // registers "vulkan"
-	_ "github.com/oxicuda-go/oxicuda/backend/webgpu" // registers "webgpu"
+	_ "github.com/oxicuda-go/oxicuda/backend/levelzero" // registers "levelzero"
+	_ "github.com/oxicuda-go/oxicuda/backend/metal"     // registers "metal"
+	_ "github.com/oxicuda-go/oxicuda/backend/rocm"      // registers "rocm"
+	_ "github.com/oxicuda-go/oxicuda/backend/vulkan"    // registers "vulkan"
+	_ "github.com/oxicuda-go/oxicuda/backend/webgpu"    // registers "webgpu"
 )

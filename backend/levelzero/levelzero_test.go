@@ -31,6 +31,7 @@ func TestAnUnsupportedPlatformSaysSo(t *testing.T) {
 	require.ErrorIs(t, err, backend.ErrNoDevice)
 }
 
+//nolint:testableexamples // what it prints depends on the machine
 func ExampleTiles() {
 	tiles, err := levelzero.Tiles(0)
 	if err != nil {

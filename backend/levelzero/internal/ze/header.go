@@ -1,3 +1,4 @@
+//nolint:unused // structures have fields that only the driver reads
 package ze
 
 // What ze_api.h has declared since version 1.4. Names differ from the header's in

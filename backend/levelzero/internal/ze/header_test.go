@@ -46,14 +46,15 @@ func TestDeclarationsMatchTheHeader(t *testing.T) {
 		spellings[strings.ToLower(strings.ReplaceAll(word, "_", ""))] = word
 	}
 
-	source := fmt.Sprintf("#include <stddef.h>\n#include %q\n", path)
+	var source strings.Builder
+	fmt.Fprintf(&source, "#include <stddef.h>\n#include %q\n", path)
 	state := func(value any, format string, names ...string) {
 		var spelt []any
 		for _, name := range names {
 			require.Contains(t, spellings, strings.ToLower(name))
 			spelt = append(spelt, spellings[strings.ToLower(name)])
 		}
-		source += fmt.Sprintf("_Static_assert(%s == %v, %[1]q);\n", fmt.Sprintf(format, spelt...), value)
+		fmt.Fprintf(&source, "_Static_assert(%s == %v, %[1]q);\n", fmt.Sprintf(format, spelt...), value)
 	}
 	file, err := parser.ParseFile(token.NewFileSet(), "header.go", nil, 0)
 	require.NoError(t, err)
@@ -76,11 +77,11 @@ func TestDeclarationsMatchTheHeader(t *testing.T) {
 		}
 	}
 	for r, name := range resultNames {
-		source += fmt.Sprintf("_Static_assert(%s == %d, %[1]q);\n", name, r)
+		fmt.Fprintf(&source, "_Static_assert(%s == %d, %[1]q);\n", name, r)
 	}
-	require.Contains(t, source, "offsetof(ze_module_desc_t, pBuildFlags)")
+	require.Contains(t, source.String(), "offsetof(ze_module_desc_t, pBuildFlags)")
 	facts := filepath.Join(t.TempDir(), "facts.c")
-	require.NoError(t, os.WriteFile(facts, []byte(source), 0o600))
+	require.NoError(t, os.WriteFile(facts, []byte(source.String()), 0o600))
 	assert.FileExists(t, testenv.CompileC(t, facts, "-c"))
 
 	for name := range new(API).procs() {
