@@ -44,4 +44,6 @@ for name; do
 	echo "installing $wanted into .tools/$name"
 	rm -rf "$dir"
 	micromamba create --yes --quiet --prefix "$dir" --override-channels --channel conda-forge $wanted
+	# PoCL brings an older SPIR-V Tools, which tests would find first.
+	[ "$name" != pocl ] || rm -f "$dir"/bin/spirv-{val,dis}
 done
