@@ -17,6 +17,9 @@
 //	vulkan        Vulkan devices
 //	webgpu        WebGPU devices, through wgpu-native
 //	wasm_backend  the browser's WebGPU device, under GOOS=js
+//	level_zero    Intel's GPUs, through Level Zero
+//	rocm          AMD's GPUs, through HIP
+//	metal         Apple's GPUs
 //	backend       every kind of device, and OpenBackend, the small interface over them
 //	full          all of these
 //

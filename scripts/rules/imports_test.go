@@ -112,12 +112,14 @@ func linked(t *testing.T, tags string, patterns ...string) (paths []string) {
 }
 
 func TestTagsChooseTheBackEnds(t *testing.T) {
-	for tags, want := range map[string][2]bool{
-		"": {}, "blas": {}, "vulkan": {true, false}, "webgpu": {false, true}, "wasm_backend": {false, true},
-		"backend": {true, true}, "full": {true, true},
+	all := []string{"levelzero", "metal", "rocm", "vulkan", "webgpu"}
+	for tags, want := range map[string][]string{
+		"": {}, "blas": {}, "level_zero": {"levelzero"}, "metal": {"metal"}, "rocm": {"rocm"}, "vulkan": {"vulkan"},
+		"webgpu": {"webgpu"}, "wasm_backend": {"webgpu"}, "backend": all, "full": all,
 	} {
 		paths := linked(t, tags, "./oxicuda")
-		assert.Equal(t, want, [2]bool{slices.Contains(paths, prefix+"backend/vulkan"), slices.Contains(paths, prefix+"backend/webgpu")}, tags)
+		got := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return !slices.Contains(paths, prefix+"backend/"+name) })
+		assert.Equal(t, want, got, tags)
 	}
 }
 
@@ -127,5 +129,6 @@ func TestWhatLinksPurego(t *testing.T) {
 	}
 	assert.True(t, links("", "./driver"), "driver")
 	assert.False(t, links("", "./ptx/..."), "ptx")
+	assert.False(t, links("", "./backend", "./backend/host", "./backend/backendtest"), "the Backend interface")
 	assert.False(t, links("full,nodynlib", "./oxicuda/..."), "the umbrella and the command under nodynlib")
 }

@@ -39,7 +39,7 @@ func newRoot() *cobra.Command {
 		root.Version = info.Main.Version
 	}
 	root.PersistentFlags().String("device", "auto",
-		"cuda:0, vulkan:0, webgpu, emu, cuda:0:sm_80, ...; auto is $OXICUDA_DEVICE, else the first GPU, else the emulator")
+		"cuda:0, vulkan:0, webgpu, levelzero:0, rocm:0, metal, emu, cuda:0:sm_80, ...; auto is $OXICUDA_DEVICE, else the first GPU, else the emulator")
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(newInfo(), newDemo(), newMatmul(), newFFT(), newSolve(onDevice), newRun(), newPTX(), newTune())
 	return root

@@ -108,10 +108,12 @@ func TestInfo(t *testing.T) {
 	assert.Equal(t, []string{"emu:sm_80", "emu:sm_80", "sm_80"}, []string{found.Selected, last.Name, last.Arch})
 	assert.True(t, last.OK)
 	assert.NotContains(t, last.Features, "wgmma")
-	assert.True(t,
-		slices.ContainsFunc(found.Devices, func(d deviceSurvey) bool { return d.Name == "cuda:0" }) ||
-			slices.ContainsFunc(found.Unavailable, func(u missingBackend) bool { return u.Backend == "cuda" && u.Cure != "" }),
-		"either CUDA's device, or how to get one")
+	for _, name := range []string{"cuda", "vulkan", "webgpu", "levelzero", "rocm", "metal"} {
+		assert.True(t,
+			slices.ContainsFunc(found.Devices, func(d deviceSurvey) bool { return d.Name == name+":0" }) ||
+				slices.ContainsFunc(found.Unavailable, func(u missingBackend) bool { return u.Backend == name && u.Cure != "" }),
+			"either a device of %s, or how to get one", name)
+	}
 
 	assert.Contains(t, sh.fails("info --device cuda:99", "cuda:99"), "emu: ", "the survey, despite the failure")
 }

@@ -1,0 +1,5 @@
+//go:build level_zero
+
+package oxicuda
+
+import _ "github.com/oxicuda-go/oxicuda/backend/levelzero" // registers "levelzero"

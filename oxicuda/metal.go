@@ -1,0 +1,5 @@
+//go:build metal
+
+package oxicuda
+
+import _ "github.com/oxicuda-go/oxicuda/backend/metal" // registers "metal"

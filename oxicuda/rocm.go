@@ -1,0 +1,5 @@
+//go:build rocm
+
+package oxicuda
+
+import _ "github.com/oxicuda-go/oxicuda/backend/rocm" // registers "rocm"
