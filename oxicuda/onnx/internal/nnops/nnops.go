@@ -1,0 +1,2 @@
+// Package nnops registers the operators of neural networks: products, convolution, norms and attention.
+package nnops
