@@ -77,8 +77,9 @@ for name; do
 		OXICUDA_DEVICE=metal scripts/with-metal.sh go test -tags full -vet=off -count=1 -skip Assemble ./backend/metal/... ./driver ./memory ./launch
 		;;
 	levelzero)
-		scripts/tools.sh level-zero pocl
+		scripts/tools.sh level-zero pocl spirv
 		echo "== Level Zero"
+		go test -vet=off -count=1 ./backend/internal/spirv/testdata/intel
 		# PoCL is slow to compile, so these are the tests with few kernels.
 		on_zero() { OXICUDA_DEVICE=levelzero:0 POCL_CACHE_DIR=$tmp/pocl scripts/with-level-zero.sh go test -tags full -vet=off -count=1 "$@"; }
 		on_zero ./backend/levelzero/internal/host ./backend/levelzero/_example ./memory

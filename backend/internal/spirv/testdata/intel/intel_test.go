@@ -1,6 +1,6 @@
 // Package intel_test gives modules of the Kernel flavour to Intel's compiler, and runs
 // their matrix products on PoCL. It imports the libraries, which come after this module;
-// lying in testdata keeps it out of go.mod. The suite "intel" of test-devices.sh runs it.
+// lying in testdata keeps it out of go.mod. The suite "levelzero" of test-devices.sh runs it.
 package intel_test
 
 import (
