@@ -54,10 +54,10 @@ char *translate(const char *processor, const char *source, size_t *size, char lo
   char arch[48], *code = NULL;
   snprintf(arch, sizeof arch, "--gpu-architecture=sm_%d%d", attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
            attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
-  const char *options[] = {arch, "--std=c++17", "--fmad=false"};
+  const char *options[] = {arch, "--std=c++17", "--fmad=false", "--no-cache"};
   void *program;
   REQUIRE(NVRTC(nvrtcCreateProgram, (void **, const char *, const char *, int, void *, void *), &program, source, "kernel.cu", 0, NULL, NULL) == 0);
-  if (NVRTC(nvrtcCompileProgram, (void *, int, const char **), program, 3, options) == 0) {
+  if (NVRTC(nvrtcCompileProgram, (void *, int, const char **), program, sizeof options / sizeof *options, options) == 0) {
     NVRTC(nvrtcGetCUBINSize, (void *, size_t *), program, size);
     NVRTC(nvrtcGetCUBIN, (void *, char *), program, code = malloc(*size));
   } else {
