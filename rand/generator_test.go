@@ -347,7 +347,7 @@ func TestNilAndZeroGenerators(t *testing.T) {
 
 func TestUnsupportedTypesTakeNoWords(t *testing.T) {
 	s, g := gputest.Stream(t), NewPhilox(1)
-	if s.Context().Device().Features.Has(wideTypes) {
+	if s.Context().Device().Features&wideTypes != 0 {
 		t.Skip("needs a device without 64-bit types")
 	}
 	g.SetOffset(1)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"unsafe"
 
 	"github.com/stretchr/testify/require"
 
@@ -191,6 +192,9 @@ func testAtomics[T dtype.Number](t *testing.T, ops []atomicOp[T], values func(se
 	first, operands := values(8, row*len(ops)), values(9, threads)
 	for _, space := range []string{"global", "shared"} {
 		bothWidths(t, nameOf[T]()+"/"+space, func(d device) {
+			if unsafe.Sizeof(first[0]) == 8 { // analysis cannot tell this of an int
+				gputest.Require(d.T, d.stream, ptx.FeatureAtomics64)
+			}
 			cells, olds := inOut(d, first), output[T](d, threads*len(ops))
 			d.launch(func(k *ptx.Builder, first, in ptx.In[T], global ptx.InOut[T], olds ptx.Out[T]) {
 				i, shared := k.ThreadIdx().X, toShared(k, first, row*len(ops))
