@@ -67,8 +67,16 @@ func (w *openCL) declareParameters() {
 	}
 }
 
+// holdsToSixteen reports whether a kernel that could run at any subgroup size should
+// run at 16. One that fixes its block usually keeps a tile in registers, and Intel's
+// compiler would rather spill that than give up 32 lanes.
+func (w *openCL) holdsToSixteen() bool {
+	x := w.kernel.Block[0]
+	return w.subgroupSize == 16 && x > 0 && x%w.subgroupSize == 0
+}
+
 func (w *openCL) declareWorkgroup() {
-	if w.usesSubgroups() {
+	if w.usesSubgroups() || w.holdsToSixteen() {
 		w.Require(spv.CapabilitySubgroupDispatch)
 		w.Mode(spv.ExecutionModeSubgroupSize, uint32(w.subgroupSize))
 	}
