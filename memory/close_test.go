@@ -53,7 +53,9 @@ func TestContextClosesUnderEveryKindOfUse(t *testing.T) {
 		},
 		func(s *driver.Stream, _ memory.HostBuffer[int32], d words) error {
 			g, err := memory.NewGrowable[int32](s.Context(), 1<<20)
-			if err != nil {
+			if errors.Is(err, driver.ErrUnsupported) {
+				return memory.Trim(s.Context())
+			} else if err != nil {
 				return err
 			}
 			b, err := g.Grow(s, d.Len())

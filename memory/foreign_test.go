@@ -40,9 +40,11 @@ func TestWrap(t *testing.T) {
 		"too long":   second(memory.Wrap[int32](c, base+12, 1<<24)),
 		"negative":   second(memory.Wrap[int32](c, base, -1)),
 		"no context": second(memory.Wrap[int32](nil, base, 1)),
-		"exported":   second(must(memory.Wrap[int32](c, base, 1)).Export()),
 	} {
 		assert.ErrorIs(t, err, driver.ErrInvalid, name)
+	}
+	if _, err := owner.Export(); !errors.Is(err, driver.ErrUnsupported) {
+		assert.ErrorIs(t, second(must(memory.Wrap[int32](c, base, 1)).Export()), driver.ErrInvalid)
 	}
 	assert.ErrorIs(t, second(b.Address()), driver.ErrClosed)
 	assert.Zero(t, must(memory.Buffer[int32]{}.Address()))

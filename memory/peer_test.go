@@ -3,6 +3,7 @@ package memory_test
 import (
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -97,7 +98,7 @@ func TestPeerAccess(t *testing.T) {
 	offered(t, err)
 	require.NoError(t, b.Wait(t.Context()))
 	require.True(t, must(a.Context().CanAccessPeer(b.Context())))
-	if a.Context().Device().Software { // contexts on one GPU always share its memory
+	if strings.HasPrefix(a.Context().Device().Name, "emu") { // contexts on one GPU always share its memory
 		assert.ErrorContains(t, second(memory.Wrap[int32](a.Context(), address, 99)), "EnablePeerAccess")
 	}
 	for range 2 {

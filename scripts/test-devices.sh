@@ -68,8 +68,7 @@ for name; do
 		unpack_debian libamdhip64-dev "$tmp/hip"
 		ROCM_PATH=$tmp/hip/usr go test -vet=off -count=1 ./backend/rocm/internal/hip ./backend/rocm/testdata/compiled
 		on_rocm() { OXICUDA_DEVICE=$1 scripts/with-rocm.sh go test -tags full -vet=off -count=1 "${@:2}"; }
-		# The three tests left out expect features that only CUDA and the emulator have.
-		on_rocm rocm:0 ./driver ./memory ./launch -skip 'UnderEveryKindOfUse|TestWrap$|TestPeerAccess'
+		on_rocm rocm:0 ./driver ./memory ./launch
 		for gpu in rocm:0 rocm:1; do on_rocm $gpu ./launch/kerneltest -run 'Subgroups|Votes|Coordinates|SharedMemory|ScalarArguments'; done
 		;;
 	metal)
