@@ -12,7 +12,7 @@ import (
 var openCLStd = map[ir.Op]byKind[uint32]{
 	ir.OpMin:          {spv.OpenCLstdUMin, spv.OpenCLstdSMin, spv.OpenCLstdFmin, 0},
 	ir.OpMax:          {spv.OpenCLstdUMax, spv.OpenCLstdSMax, spv.OpenCLstdFmax, 0},
-	ir.OpAbs:          {signed: spv.OpenCLstdSAbs, float: spv.OpenCLstdFabs},
+	ir.OpAbs:          {float: spv.OpenCLstdFabs},
 	ir.OpMulHi:        {unsigned: spv.OpenCLstdUMul_hi, signed: spv.OpenCLstdSMul_hi},
 	ir.OpOnesCount:    {unsigned: spv.OpenCLstdPopcount, signed: spv.OpenCLstdPopcount},
 	ir.OpLeadingZeros: {unsigned: spv.OpenCLstdClz, signed: spv.OpenCLstdClz},
@@ -32,14 +32,31 @@ var openCLStd = map[ir.Op]byKind[uint32]{
 }
 
 func (w *openCL) library(op ir.Op, t ir.Type, x ...id) id {
-	if op == ir.OpReverse {
+	switch {
+	case op == ir.OpReverse:
 		return w.reverse(t, x[0])
+	case op == ir.OpAbs && t.IsSigned() && !t.IsFloat(): // LLVM may take s_abs of the least integer for undefined
+		return w.compute(ir.OpMax, t, x[0], w.compute(ir.OpNeg, t, x[0]))
 	}
 	result := w.Op(spv.OpExtInst, w.typeOf(t), append([]id{w.Import("OpenCL.std"), openCLStd[op].of(t)}, x...)...)
 	if op == ir.OpOnesCount || op == ir.OpLeadingZeros {
 		return w.resize(ir.U32, t.Unsigned(), result)
 	}
+	if (op == ir.OpMin || op == ir.OpMax) && t.IsFloat() && w.target.IEEE {
+		return w.orderZeros(op, t, x[0], x[1], result)
+	}
 	return result
+}
+
+// orderZeros puts -0 below +0, of which fmin and fmax may return either. Equal
+// operands differ at most in their signs.
+func (w *openCL) orderZeros(op ir.Op, t ir.Type, x, y, extreme id) id {
+	float, bits, join := w.typeOf(t), w.integer(t.Size()), spv.OpBitwiseOr
+	if op == ir.OpMax {
+		join = spv.OpBitwiseAnd
+	}
+	joined := w.Op(join, bits, w.bitcast(bits, float, x), w.bitcast(bits, float, y))
+	return w.Op(spv.OpSelect, float, w.compute(ir.OpEq, t, x, y), w.bitcast(float, bits, joined), extreme)
 }
 
 // reverse swaps neighbouring bits, then pairs, and so on. Only shaders have the instruction.

@@ -371,7 +371,6 @@ const (
 	OpenCLstdNative_log2  = 87
 	OpenCLstdNative_recip = 90
 	OpenCLstdNative_rsqrt = 91
-	OpenCLstdSAbs         = 141
 	OpenCLstdClz          = 151
 	OpenCLstdSMax         = 156
 	OpenCLstdUMax         = 157
