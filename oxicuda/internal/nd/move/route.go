@@ -109,7 +109,7 @@ func widen(a, b nd.Array, inner []kernel.Dim, others ...[]kernel.Dim) (unit, []k
 	last := &inner[len(inner)-1]
 	group, outer := 1, append([][]kernel.Dim{inner[:len(inner)-1]}, others...)
 	if last.Strides == [kernel.MaxOperands]int{dense: 1, sparse: 1} {
-		multiple := 16/size | last.Size | a.Data.Alignment()/size | b.Data.Alignment()/size
+		multiple := last.Size | (16|a.Data.Alignment()|b.Data.Alignment()|a.Data.Len()|b.Data.Len())/size
 		for _, d := range slices.Concat(outer...) {
 			multiple |= d.Strides[dense] | d.Strides[sparse]
 		}
