@@ -173,9 +173,7 @@ func (f fold) join(a, b state) state {
 	case f.op.finds():
 		return choose(f.prefers(a, b), a, b)
 	case f.op == LogSumExp:
-		lower, most := a[0].Lt(b[0]).Bool(), a[0].Max(b[0])
-		gap := each.Where(each.X.Eq(each.Y), each.Const(0), each.X.Sub(each.Y).Abs().Neg()) // equal infinities have none
-		return state{most, each.Z.FMA(gap.Exp(), each.In(3)).Of(a[0], b[0], each.Select(lower, a[1], b[1]), each.Select(lower, b[1], a[1]))}
+		return joinExponentials(a, b)
 	case f.op == Max || f.op == Any:
 		return state{a[0].Max(b[0])}
 	case f.op == Min || f.op == All:
@@ -205,8 +203,24 @@ func (f fold) prefers(a, b state) ptx.Bool {
 func (f fold) joinAll(all []state) state {
 	if len(all) == 1 {
 		return all[0]
+	} else if f.op == LogSumExp {
+		return joinExponentials(all...)
 	}
 	return f.join(f.joinAll(all[:len(all)/2]), f.joinAll(all[len(all)/2:]))
+}
+
+// joinExponentials finds the greatest first, and so needs one exponential for each state.
+func joinExponentials(all ...state) state {
+	most := all[0][0]
+	for _, a := range all[1:] {
+		most = most.Max(a[0])
+	}
+	origin := each.Where(each.X.IsFinite(), each.X, each.Const(0)).Of(most) // infinities have no difference
+	sum := each.Integer(most.Builder(), most.Type(), 0)
+	for _, a := range all {
+		sum = each.X.Exp().FMA(each.Y, each.Z).Of(a[0].Sub(origin), a[1], sum)
+	}
+	return state{most, sum}
 }
 
 // finish returns the result for that many elements.
