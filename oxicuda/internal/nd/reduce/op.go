@@ -19,7 +19,7 @@ const (
 	Sum  Op = iota + 1
 	Mean    // of integers into an integer, it drops its fraction
 	Product
-	Max // of no elements, -Inf or the least integer
+	Max // of no elements, -Inf, or the least number where there is none
 	Min
 	Any
 	All
@@ -218,9 +218,17 @@ func joinExponentials(all ...state) state {
 	origin := each.Where(each.X.IsFinite(), each.X, each.Const(0)).Of(most) // infinities have no difference
 	sum := each.Integer(most.Builder(), most.Type(), 0)
 	for _, a := range all {
-		sum = each.X.Exp().FMA(each.Y, each.Z).Of(a[0].Sub(origin), a[1], sum)
+		sum = each.X.FMA(each.Y, each.Z).Of(exp(a[0].Sub(origin)), a[1], sum)
 	}
 	return state{most, sum}
+}
+
+// exp is for terms of a sum whose greatest is 1. The approximate instruction is within a few ulp of that.
+func exp(x each.Value) each.Value {
+	if x.Type() == nd.Float32 {
+		return each.FromFloat32(ptx.FastExp2(x.Float32().MulC(math.Log2E)))
+	}
+	return each.X.Exp().Of(x)
 }
 
 // finish returns the result for that many elements.
