@@ -19,6 +19,7 @@ packages() {
 		zstd=1.5.7 libnuma=2.0.18 libdrm=2.4.129 elfutils=0.194 {libstdcxx,libgcc}=16.2.0 ;;
 	level-zero) echo level-zero=1.33.1 ;;
 	pocl) echo pocl-cpu=7.1 ;;
+	onnx) echo --no-deps onnx=1.22.0 ;; # for its test cases
 	lint) echo golangci-lint=2.12.2 ;;
 	*) die "no tool is called $1" ;;
 	esac
@@ -33,7 +34,7 @@ installed() {
 	done
 }
 
-[ $# -gt 0 ] || set -- cuda cuda-headers nvcc cufile cufile-old cublas vulkan spirv spirv-headers wgpu rocm level-zero pocl lint
+[ $# -gt 0 ] || set -- cuda cuda-headers nvcc cufile cufile-old cublas vulkan spirv spirv-headers wgpu rocm level-zero pocl onnx lint
 for name; do
 	wanted=$(packages "$name")
 	dir=$root/.tools/$name

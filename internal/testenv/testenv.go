@@ -72,3 +72,9 @@ func missing(t testing.TB, what string) {
 	}
 	t.Skipf("%s is missing; `make tools` installs what tests use", what)
 }
+
+// Path returns the path of a file or folder that `make tools` installed for one tool.
+func Path(t testing.TB, tool, pattern string) string {
+	t.Helper()
+	return file(t, tool, pattern)
+}

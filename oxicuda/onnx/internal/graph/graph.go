@@ -4,6 +4,8 @@ package graph
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
 )
@@ -13,6 +15,8 @@ type Model struct {
 	Graph    *Graph
 	Producer string
 	Metadata map[string]string
+
+	Unsupported []string // what the file uses that cannot be represented; the graph is then incomplete
 }
 
 // Graph is a list of nodes, each after those whose outputs it reads.
@@ -57,6 +61,25 @@ type Node struct {
 	Inputs  []string
 	Outputs []string
 	Attrs   Attrs
+}
+
+// Graphs returns the attributes that are graphs, in order of name.
+func (n *Node) Graphs() (all []*Graph) {
+	for _, name := range slices.Sorted(maps.Keys(n.Attrs)) {
+		if g, ok := n.Attrs[name].(*Graph); ok {
+			all = append(all, g)
+		}
+	}
+	return all
+}
+
+// Reads returns the names of the inputs, and of what the node's graphs capture.
+func (n *Node) Reads() []string {
+	names := slices.DeleteFunc(slices.Clone(n.Inputs), func(name string) bool { return name == "" })
+	for _, g := range n.Graphs() {
+		names = append(names, g.Captures...)
+	}
+	return names
 }
 
 func (n *Node) String() string {
