@@ -56,15 +56,18 @@ type Info struct {
 
 // String returns a description such as "image float32[batch 3 224 224]".
 func (i Info) String() string {
-	text := i.Name + " "
+	text := i.Name
 	if i.Optional {
-		text += "optional "
+		text += " optional"
 	}
 	if i.Sequence {
-		text += "sequence of "
+		text += " sequence"
+	}
+	if i.Type != 0 {
+		text += " " + i.Type.String()
 	}
 	if i.Shape == nil {
-		return text + i.Type.String()
+		return text
 	}
 	dims := slices.Repeat([]string{"?"}, len(i.Shape))
 	for dim, size := range i.Shape {
@@ -74,7 +77,7 @@ func (i Info) String() string {
 			dims[dim] = cmp.Or(i.DimNames[dim], "?")
 		}
 	}
-	return text + i.Type.String() + "[" + strings.Join(dims, " ") + "]"
+	return text + "[" + strings.Join(dims, " ") + "]"
 }
 
 func infos(declared []graph.Info) []Info {

@@ -11,6 +11,8 @@
 // Errors match those of package driver, such as [driver.ErrInvalid] for a damaged file or a wrong input.
 package onnx
 
+//go:generate go run ./internal/table ../../docs/onnx-operators.md
+
 import (
 	"fmt"
 	"io/fs"
@@ -110,6 +112,8 @@ func LoadBytes(gpu *driver.Context, data []byte, options ...Option) (_ *Model, e
 	return load(gpu, data, nil, options)
 }
 
+const maxConcurrency = 1024
+
 func load(gpu *driver.Context, data []byte, folder fs.FS, options []Option) (*Model, error) {
 	config := engine.Config{Plans: 64, Concurrency: 4, Replay: true, Passes: fuse.Passes}
 	for _, o := range options {
@@ -117,8 +121,9 @@ func load(gpu *driver.Context, data []byte, folder fs.FS, options []Option) (*Mo
 			o.apply(&config)
 		}
 	}
-	if config.Plans < 1 || config.Concurrency < 1 {
-		return nil, nd.Invalid("MaxPlans is %d and Concurrency is %d; each must be at least 1", config.Plans, config.Concurrency)
+	if config.Plans < 1 || config.Concurrency < 1 || config.Concurrency > maxConcurrency {
+		return nil, nd.Invalid("MaxPlans is %d and Concurrency is %d; each must be at least 1, and Concurrency at most %d",
+			config.Plans, config.Concurrency, maxConcurrency)
 	}
 	file, err := graph.Read(data, folder)
 	if err != nil {

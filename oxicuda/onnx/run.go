@@ -116,8 +116,10 @@ func (m *Model) arrange(given map[string]*engine.Value) ([]*engine.Value, error)
 		case v == nil:
 			inputs[i] = &engine.Value{Kind: graph.Optional}
 			continue
-		case d.Sequence != (v.Kind == graph.Sequence):
-			return nil, nd.Invalid("input %q is the wrong one of a tensor and a sequence; the model takes %v", d.Name, infoOf(d))
+		case d.Sequence && v.Kind != graph.Sequence:
+			return nil, nd.Invalid("input %q is a tensor, but the model takes %v", d.Name, infoOf(d))
+		case !d.Sequence && v.Kind == graph.Sequence:
+			return nil, nd.Invalid("input %q is a sequence, but the model takes %v", d.Name, infoOf(d))
 		case d.Optional:
 			inputs[i] = &engine.Value{Kind: graph.Optional, Items: []*engine.Value{v}}
 		}

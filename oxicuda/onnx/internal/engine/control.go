@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -75,7 +76,7 @@ func (r *run) control(n *graph.Node, f *frame) (outputs []*Value, err error) {
 	}
 	c := &flow{run: r, node: &op.Node{Attrs: n.Attrs}, outer: f}
 	defer func() { release(append(slices.Concat(c.kept...), c.state...)...) }()
-	err = op.Try("running", func() {
+	err = op.Try(nil, func() {
 		switch n.Op {
 		case "If":
 			c.state = op.Must(r.graph(branchOf(n, c.number(in[0]) != 0), nil, f))
@@ -189,7 +190,7 @@ func (c *flow) sequenceMap(in []*Value) {
 func (c *flow) stackAll(body *graph.Graph, axes, backwards []int) {
 	for i, items := range c.kept {
 		declared := body.Outputs[len(c.state)]
-		t, shape := declared.Type, make([]int, len(declared.Shape))
+		t, shape := cmp.Or(declared.Type, nd.Float32), make([]int, len(declared.Shape))
 		for dim, d := range declared.Shape {
 			shape[dim] = max(d.Size, 0)
 		}

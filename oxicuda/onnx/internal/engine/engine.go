@@ -111,7 +111,7 @@ func (e *Engine) Run(ctx context.Context, s *driver.Stream, inputs []*Value, use
 	return use(r.s, outputs)
 }
 
-var errClosed = fmt.Errorf("the model is %w; load it again", driver.ErrClosed)
+var errClosed = fmt.Errorf("%w: the model has been closed; load it again", driver.ErrClosed)
 
 func (e *Engine) takeTurn(ctx context.Context) (*workspace, error) {
 	select {

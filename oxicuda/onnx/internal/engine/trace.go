@@ -56,7 +56,7 @@ func (r *run) trace(f *frame, names []string) (*plan, error) {
 	for _, name := range t.plan.names {
 		results = append(results, values[name])
 	}
-	if err := op.Try("planning", func() { t.compile(append(results, operands...)) }); err != nil {
+	if err := op.Try(nil, func() { t.compile(append(results, operands...)) }); err != nil {
 		r.constants.release(t.plan.constants)
 		return nil, err
 	}

@@ -110,7 +110,7 @@ func (w *workspace) enqueue(s *driver.Stream, p *plan) error {
 
 // guarded calls an operator's function, which may fail as planning does.
 func guarded(f func() error) (err error) {
-	if failed := op.Try("running", func() { err = f() }); failed != nil {
+	if failed := op.Try(nil, func() { err = f() }); failed != nil {
 		return failed
 	}
 	return err

@@ -39,15 +39,20 @@ func (s scope) names(names []string) []string {
 	return names
 }
 
+// charge counts what inlining costs, since functions that call each other can stand for more nodes than memory holds.
+func (r *reader) charge(bytes int) {
+	if r.allowance -= bytes; r.allowance < 0 {
+		panic(failure{nd.Limit("its functions expand to too many nodes")})
+	}
+}
+
 // inline appends the nodes of a function, as it is called.
 func (r *reader) inline(nodes []*Node, f message, call *Node, caller scope) []*Node {
 	inputs, outputs, body := f.texts(4), f.texts(5), f.all(7)
 	if len(call.Inputs) > len(inputs) || len(call.Outputs) > len(outputs) {
 		fail("%v has more operands than its function", call)
 	}
-	if r.allowance -= len(f) + nodeCharged*(1+len(body)+len(outputs)); r.allowance < 0 {
-		panic(failure{nd.Limit("its functions expand to too many nodes")})
-	}
+	r.charge(len(f) + nodeCharged*len(outputs) + nameCharged*(len(caller.opsets)+len(inputs)))
 	r.calls++
 	in := scope{
 		depth: caller.deeper().depth, opsets: maps.Clone(caller.opsets),

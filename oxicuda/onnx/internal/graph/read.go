@@ -13,6 +13,7 @@ const (
 	maxDepth    = 32      // of graphs and calls inside each other
 	maxInlined  = 1 << 26 // bytes of functions' bodies, beyond four times the file
 	nodeCharged = 256     // what a node counts for, beyond its bytes
+	nameCharged = 16
 )
 
 type reader struct {
@@ -112,6 +113,9 @@ func (r *reader) info(m message, in scope) Info {
 // node appends a node, or the body of the function that it calls.
 func (r *reader) node(nodes []*Node, m message, in scope) []*Node {
 	n := &Node{Name: m.text(3), Op: m.text(4), Inputs: in.names(m.texts(1)), Outputs: in.names(m.texts(2)), Attrs: Attrs{}}
+	if in.prefix != "" {
+		r.charge(nodeCharged + nameCharged*(len(n.Inputs)+len(n.Outputs)))
+	}
 	for _, a := range m.all(5) {
 		if value := r.attr(a, in); value != nil {
 			n.Attrs[a.text(1)] = value

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"strings"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
@@ -36,7 +37,7 @@ func catch(err *error) {
 // supported reports whether there is no error. One that is only a lack of support is noted, and reading goes on.
 func (r *reader) supported(err error, what string) bool {
 	if errors.Is(err, driver.ErrUnsupported) {
-		r.unsupported = append(r.unsupported, err.Error())
+		r.unsupported = append(r.unsupported, strings.TrimSuffix(err.Error(), " is not supported"))
 		return false
 	}
 	check(err, "%s", what)

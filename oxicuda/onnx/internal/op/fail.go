@@ -32,20 +32,24 @@ func Require(ok bool, format string, args ...any) {
 // Unsupported fails, because the model asks for something that is not implemented.
 func Unsupported(format string, args ...any) { Fail(nd.Unsupported(format, args...)) }
 
-// Try returns f's failure, after the name of what failed. A file can get more wrong than operators
+// Try returns f's failure, after the name of what failed unless that is nil. A file can get more wrong than operators
 // have messages for, and must not end the process, so an index out of range is a failure too.
 func Try(what any, f func()) (err error) {
 	defer func() {
 		switch r := recover().(type) {
 		case nil:
+			return
 		case failure:
-			err = fmt.Errorf("%v: %w", what, r.err)
+			err = r.err
 		case runtime.Error:
-			err = nd.Invalid("%v: its operands or attributes do not fit each other (%v)", what, r)
+			err = nd.Invalid("its operands or attributes do not fit each other (%v)", r)
 		case error: // from a bad view
-			err = fmt.Errorf("%v: %w", what, r)
+			err = r
 		default:
 			panic(r)
+		}
+		if what != nil {
+			err = fmt.Errorf("%v: %w", what, err)
 		}
 	}()
 	f()

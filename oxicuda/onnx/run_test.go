@@ -1,0 +1,215 @@
+package onnx_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/gputest"
+	"github.com/oxicuda-go/oxicuda/memory"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/npy"
+	"github.com/oxicuda-go/oxicuda/oxicuda/onnx"
+)
+
+// addingChain is y = x + steps·2w for a vector x, by one Add for each step, where w is a weight of 1.
+func addingChain(steps int) pb {
+	fields := []pb{pbInput("t0", pbFloat, -1), pbUntyped("", "y"), pbWeights("w", 1), pbNode("two = Add w w")}
+	for i := range steps {
+		fields = append(fields, pbNode(fmt.Sprintf("t%d = Add t%d two", i+1, i)))
+	}
+	return pbModel(append(fields, pbNode(fmt.Sprintf("y = Identity t%d", steps)))...)
+}
+
+func repeated(x float32, n int) onnx.Value { return vectorOf(slices.Repeat([]float32{x}, n)...) }
+
+func TestRunRefusesBadInputs(t *testing.T) {
+	model := addingChain(1).load(t)
+	for says, inputs := range map[string]named{
+		"an input is missing: t0 float32[n]":              nil,
+		`no input "x"; its inputs are ["t0 float32[n]"]`:  {"x": vectorOf(1)},
+		"is int32[1], but the model takes t0 float32[n]":  {"t0": onnx.Tensor([]int32{1}, 1)},
+		"is float32[], but the model takes t0 float32[n]": {"t0": onnx.Tensor([]float32{1})},
+		"has 3 elements, but there are 1":                 {"t0": onnx.Tensor([]float32{1}, 3)},
+		"is a sequence":                                   {"t0": onnx.Sequence()},
+		"item 0 is not a tensor":                          {"t0": onnx.Sequence(onnx.Sequence())},
+	} {
+		_, err := model.Run(t.Context(), inputs)
+		assert.ErrorIs(t, err, driver.ErrInvalid, says)
+		assert.ErrorContains(t, err, says)
+	}
+	good := named{"t0": vectorOf(1)}
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err := model.Run(ended, good)
+	assert.ErrorIs(t, err, context.Canceled)
+	_, err = new(onnx.Model).Run(t.Context(), good)
+	assert.ErrorIs(t, err, driver.ErrInvalid)
+	_, err = onnx.Elements[int32](vectorOf(1))
+	assert.ErrorIs(t, err, driver.ErrInvalid)
+	_, err = onnx.TensorOfBytes(onnx.Float32, make([]byte, 5), 1)
+	assert.ErrorIs(t, err, driver.ErrInvalid)
+	require.NoError(t, model.Close())
+	_, err = model.Run(t.Context(), good)
+	assert.ErrorIs(t, err, driver.ErrClosed)
+}
+
+func TestOutputsShareNothing(t *testing.T) {
+	model := pbModel(pbUntyped("x", "x w a b"), pbWeights("w", 5), pbNode("a = Add x w"), pbNode("b = Identity a")).load(t)
+	inputs, want := named{"x": vectorOf(1)}, named{"x": vectorOf(1), "w": vectorOf(5), "a": vectorOf(6), "b": vectorOf(6)}
+	for range 2 {
+		got, err := model.Run(t.Context(), inputs)
+		require.NoError(t, err)
+		for name, v := range want {
+			require.NoError(t, compare(got[name], v), name)
+			clear(got[name].Bytes())
+		}
+	}
+}
+
+func TestManyGoroutinesAndShapes(t *testing.T) {
+	model := addingChain(4).load(t, onnx.MaxPlans(3), onnx.Concurrency(3), onnx.NoFusion())
+	var all sync.WaitGroup
+	for id := range 8 {
+		all.Go(func() {
+			for i := range 12 {
+				n, x := (id+i/3)%5*7, float32(100*id+i)
+				got, err := model.Run(t.Context(), named{"t0": repeated(x, n)})
+				if !assert.NoError(t, err) || !assert.NoError(t, compare(got["y"], repeated(x+8, n))) {
+					return
+				}
+			}
+		})
+	}
+	all.Wait()
+}
+
+// A constant that is made from a shape belongs to one plan, though its own shape is the same in all.
+func TestPlansKeepTheirOwnConstants(t *testing.T) {
+	model := pbModel(pbUntyped("x", "y"), pbWeights("w", make([]float32, 20)...), pbNode("size = Size x"),
+		pbNode("n = Cast size", pbIntAttr("to", pbFloat)), pbNode("y = Add w n")).load(t)
+	for n := range 3 {
+		expectRuns(t, model, named{"x": repeated(0, n)}, named{"y": repeated(float32(n), 20)})
+	}
+}
+
+func TestMemoryIsPlanned(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	const n = 1 << 10
+	gpu := gputest.Open(t)
+	used := func() int {
+		stats, err := memory.ReadPoolStats(gpu)
+		require.NoError(t, err)
+		return int(stats.InUse)
+	}
+	before := used()
+	model, err := onnx.LoadBytes(gpu, pbModel(
+		pbUntyped("x", "y"), pbConstant("w", pbFloat, []int{16 * n}, pbMessage(9, repeated(1, 16*n).Bytes())),
+		pbShape("from", 0), pbNode("to = Shape x"), pbNode("twice = Add w w"), pbNode("part = Slice twice from to"),
+		pbNode("a = Add x part"), pbNode("b = Add a part"), pbNode("c = Add b part"), pbNode("d = Add c part"), pbNode("y = Add d part"),
+	), onnx.MaxPlans(4), onnx.NoFusion())
+	require.NoError(t, err)
+	for size := n - 8; size <= n; size++ {
+		expectRuns(t, model, named{"x": repeated(1, size)}, named{"y": repeated(11, size)})
+	}
+	assert.Equal(t, 4*(16*n+2*n), used()-before, "one copy of the folded weights, and two activations")
+	require.NoError(t, model.Close())
+	assert.Equal(t, before, used())
+}
+
+func TestLaterRunsAreReplayed(t *testing.T) {
+	gpu := gputest.Open(t)
+	nodesTimed := func(options ...onnx.Option) (count int) {
+		model, err := onnx.LoadBytes(gpu, addingChain(3), append(options, onnx.NoFusion())...)
+		require.NoError(t, err)
+		defer model.Close()
+		stop, err := gpu.Observe(func(timing driver.Timing) {
+			if timing.Name == `the Add node that makes "t2"` {
+				count++
+			}
+		})
+		if err != nil {
+			require.ErrorIs(t, err, driver.ErrUnsupported)
+			t.Skip(err)
+		}
+		expectRuns(t, model, named{"t0": vectorOf(1)}, named{"y": vectorOf(7)})
+		require.NoError(t, stop())
+		return count
+	}
+	assert.Equal(t, 1, nodesTimed())
+	assert.Equal(t, 3, nodesTimed(onnx.NoReplay()))
+}
+
+func TestRunOn(t *testing.T) {
+	s, model := gputest.Stream(t), addingChain(3).load(t, onnx.NoFusion())
+	x := gputest.InOut(t, s, []float32{1, 2, 3}, gputest.Offset(1))
+	run := func(s *driver.Stream, x onnx.DeviceTensor) (memory.Buffer[float32], error) {
+		outputs, err := model.RunOn(t.Context(), s, map[string]onnx.DeviceTensor{"t0": x})
+		if err != nil {
+			return memory.Buffer[float32]{}, err
+		}
+		t.Cleanup(func() { assert.NoError(t, outputs["y"].Close()) })
+		assert.Equal(t, x.Shape(), outputs["y"].Shape())
+		return onnx.Buffer[float32](outputs["y"])
+	}
+	var recorded memory.Buffer[float32]
+	step, err := s.Context().Capture(func(s *driver.Stream) (err error) {
+		recorded, err = run(s, onnx.OnDevice(x, 3))
+		return err
+	})
+	require.NoError(t, err)
+	defer step.Close()
+
+	var results []memory.Buffer[float32]
+	for i := range 3 { // each on its own stream, with no wait in between
+		require.NoError(t, x.Fill(s, float32(i)))
+		y, err := run(gputest.Stream(t), onnx.OnDevice(x, 3))
+		require.NoError(t, err)
+		results = append(results, y)
+	}
+	_, err = run(s, onnx.OnDevice(x, 2))
+	assert.ErrorIs(t, err, driver.ErrInvalid)
+	_, err = run(nil, onnx.OnDevice(x, 3))
+	assert.ErrorIs(t, err, driver.ErrInvalid)
+	_, err = run(gputest.Open(t).Stream(), onnx.OnDevice(x, 3))
+	assert.ErrorContains(t, err, "another context")
+
+	require.NoError(t, model.Close())
+	require.NoError(t, step.Replay(s))
+	gputest.Check(t, s, recorded, []float64{8, 8, 8}, gputest.Tolerance{})
+	for i, y := range results {
+		gputest.Check(t, s, y, slices.Repeat([]float64{float64(i + 6)}, 3), gputest.Tolerance{})
+	}
+}
+
+// TestMNIST runs the model zoo's classifier. OXICUDA_ONNX_MNIST is a folder with model.onnx, and its
+// three published cases as input_0.npy, output_0.npy and so on.
+func TestMNIST(t *testing.T) {
+	folder := os.Getenv("OXICUDA_ONNX_MNIST")
+	if folder == "" {
+		t.Skip("set OXICUDA_ONNX_MNIST")
+	}
+	model, err := onnx.Load(gputest.Stream(t).Context(), filepath.Join(folder, "model.onnx"))
+	require.NoError(t, err)
+	defer model.Close()
+	read := func(role string, i int) onnx.Value {
+		a, err := npy.ReadFile(filepath.Join(folder, fmt.Sprintf("%s_%d.npy", role, i)))
+		require.NoError(t, err)
+		values, _, err := npy.Values[float32](a)
+		require.NoError(t, err)
+		return onnx.Tensor(values, a.Shape...)
+	}
+	for i := range 3 {
+		got, err := model.Run(t.Context(), named{model.Inputs()[0].Name: read("input", i)})
+		require.NoError(t, err)
+		require.NoError(t, compare(got[model.Outputs()[0].Name], read("output", i)))
+	}
+}
