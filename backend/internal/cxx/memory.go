@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/oxicuda-go/oxicuda/backend/internal/kernarg"
 	"github.com/oxicuda-go/oxicuda/internal/ir"
 )
 
@@ -42,7 +43,7 @@ func (p *printer) fences() bool { return p.kernel.Needs.Has(ir.FeatOrdering) }
 // start returns a pointer to the first byte of a buffer or a shared array.
 func (p *printer) start(a *ir.Array) string {
 	if a.Space == ir.Global {
-		return p.argument(source{partAddress, slices.Index(p.kernel.Params, a.Param)}, 8)
+		return p.argument(kernarg.Address.Of(slices.Index(p.kernel.Params, a.Param)), 8)
 	}
 	offsets, _ := p.kernel.SharedLayout()
 	return fmt.Sprintf("((%su8 *)shared + %d)", p.qualifier(ir.Shared), offsets[a])
@@ -105,9 +106,9 @@ func (p *printer) memory(in *ir.Instr) bool {
 func (p *printer) length(a *ir.Array) string {
 	switch {
 	case a.Space == ir.Global:
-		return p.argument(source{partBits, slices.Index(p.kernel.Params, a.Param)}, p.kernel.Index.Size())
+		return p.argument(kernarg.Bits.Of(slices.Index(p.kernel.Params, a.Param)), p.kernel.Index.Size())
 	case a.Len == 0:
-		return fmt.Sprintf("%s / %du", p.argument(source{part: partShared}, 4), a.Elem.Size())
+		return fmt.Sprintf("%s / %du", p.argument(kernarg.Shared.Of(0), 4), a.Elem.Size())
 	}
 	return literal(p.kernel.Index, uint64(a.Len))
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/oxicuda-go/oxicuda/backend/internal/kernarg"
 	"github.com/oxicuda-go/oxicuda/internal/hal"
 	"github.com/oxicuda-go/oxicuda/internal/ir"
 	"github.com/oxicuda-go/oxicuda/internal/ir/pass"
@@ -62,7 +63,7 @@ type printer struct {
 
 	// Arrays and arguments are declared when the body first names them.
 	tables, preamble, body strings.Builder
-	fields                 []field
+	fields                 []kernarg.Field
 
 	depth  int
 	values map[*ir.Value]string // a name or a literal

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/oxicuda-go/oxicuda/backend/internal/cxx"
+	"github.com/oxicuda-go/oxicuda/backend/internal/kernarg"
 	"github.com/oxicuda-go/oxicuda/internal/hal"
 	"github.com/oxicuda-go/oxicuda/internal/ir"
 	"github.com/oxicuda-go/oxicuda/ptx"
@@ -35,7 +36,7 @@ func TestArgumentsAndCoordinates(t *testing.T) {
 	on(t, dialects, func(d device) {
 		out := pinned(d.T, make([]int64, 8))
 		args := []hal.Arg{{Bits: 1<<64 - 3}, buffer(out), {Bits: 1}, {Bits: 1 << 40}, {Bits: uint64(math.Float32bits(-6.5))}}
-		d.run(k, cxx.Dispatch{Launch: &hal.Launch{Grid: [3]int{1, 2, 1}, Block: [3]int{16, 4, 1}, Shared: 20, Args: args}, Base: [3]int{0, 70, 0}})
+		d.run(k, kernarg.Dispatch{Launch: &hal.Launch{Grid: [3]int{1, 2, 1}, Block: [3]int{16, 4, 1}, Shared: 20, Args: args}, Base: [3]int{0, 70, 0}})
 		assert.Equal(d, []int64{-3, 1 << 40, -6, 8, 4, int64(37 % d.target.SubgroupSize), 71, 2}, out)
 	})
 }

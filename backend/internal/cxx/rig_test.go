@@ -11,6 +11,7 @@ import (
 
 	"github.com/oxicuda-go/oxicuda/backend/internal/cxx"
 	"github.com/oxicuda-go/oxicuda/backend/internal/cxx/shim"
+	"github.com/oxicuda-go/oxicuda/backend/internal/kernarg"
 	"github.com/oxicuda-go/oxicuda/internal/bridge"
 	"github.com/oxicuda-go/oxicuda/internal/hal"
 	"github.com/oxicuda-go/oxicuda/internal/ir"
@@ -67,11 +68,11 @@ func pinned[T any](t *testing.T, data []T) []T {
 	return data
 }
 
-func oneBlock(threads int, args ...hal.Arg) cxx.Dispatch {
-	return cxx.Dispatch{Launch: &hal.Launch{Grid: [3]int{1, 1, 1}, Block: [3]int{threads, 1, 1}, Args: args}}
+func oneBlock(threads int, args ...hal.Arg) kernarg.Dispatch {
+	return kernarg.Dispatch{Launch: &hal.Launch{Grid: [3]int{1, 1, 1}, Block: [3]int{threads, 1, 1}, Args: args}}
 }
 
-func (d device) run(k *ir.Kernel, dispatch cxx.Dispatch) {
+func (d device) run(k *ir.Kernel, dispatch kernarg.Dispatch) {
 	d.Helper()
 	p, err := cxx.Print(k, ir.Variant{}, &d.target)
 	require.NoError(d, err)

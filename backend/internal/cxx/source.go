@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/oxicuda-go/oxicuda/backend/internal/kernarg"
 	"github.com/oxicuda-go/oxicuda/internal/hal"
 	"github.com/oxicuda-go/oxicuda/internal/ir"
 )
@@ -21,16 +22,16 @@ var (
 )
 
 // argument returns the expression for a number that the host passes.
-func (p *printer) argument(s source, size int) string {
-	if f := (field{source: s, size: max(4, size)}); !slices.Contains(p.fields, f) {
+func (p *printer) argument(s kernarg.Source, size int) string {
+	if f := (kernarg.Field{Source: s, Size: max(4, size)}); !slices.Contains(p.fields, f) {
 		p.fields = append(p.fields, f)
 	}
-	return "args." + s.name()
+	return "args." + fieldName(s)
 }
 
-func (s source) name() string {
-	return fmt.Sprint([...]string{"base", "grid", "shared", "address", "param"}[s.part], s.index)
-}
+var partNames = [...]string{kernarg.Base: "base", kernarg.Grid: "grid", kernarg.Shared: "shared", kernarg.Address: "address", kernarg.Bits: "param"}
+
+func fieldName(s kernarg.Source) string { return fmt.Sprint(partNames[s.Part], s.Index) }
 
 // program puts the printed body in its function, after all that it refers to.
 func (p *printer) program() (*Program, error) {
@@ -62,17 +63,17 @@ func (p *printer) program() (*Program, error) {
 
 // declareArguments lays the widest out first, so that nothing is padded.
 func (p *printer) declareArguments(s *strings.Builder, prog *Program) {
-	slices.SortStableFunc(p.fields, func(a, b field) int { return cmp.Compare(b.size, a.size) })
+	slices.SortStableFunc(p.fields, func(a, b kernarg.Field) int { return cmp.Compare(b.Size, a.Size) })
 	s.WriteString("\nstruct Arguments {\n")
 	for _, f := range p.fields {
-		typ := fmt.Sprint("u", 8*f.size, " ")
-		if f.part == partAddress {
+		typ := fmt.Sprint("u", 8*f.Size, " ")
+		if f.Part == kernarg.Address {
 			typ = p.qualifier(ir.Global) + "u8 *"
 		}
-		fmt.Fprintf(s, "  %s%s;\n", typ, f.name())
-		f.offset = prog.ArgBytes
+		fmt.Fprintf(s, "  %s%s;\n", typ, fieldName(f.Source))
+		f.Offset = prog.ArgBytes
 		prog.fields = append(prog.fields, f)
-		prog.ArgBytes += f.size
+		prog.ArgBytes += f.Size
 	}
 	for prog.ArgBytes == 0 || prog.ArgBytes%8 != 0 {
 		fmt.Fprintf(s, "  u32 unused%d;\n", prog.ArgBytes)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/oxicuda-go/oxicuda/backend/internal/kernarg"
 	"github.com/oxicuda-go/oxicuda/internal/ir"
 )
 
@@ -39,11 +40,11 @@ func (p *printer) coordinate(b ir.Builtin) string {
 		}
 		return "threadIdx." + axis
 	case ir.BlockIdx:
-		return "blockIdx." + axis + " + " + p.argument(source{partBase, b.Dim}, 4)
+		return "blockIdx." + axis + " + " + p.argument(kernarg.Base.Of(b.Dim), 4)
 	case ir.BlockDim:
 		return p.blockDim(b.Dim)
 	case ir.GridDim:
-		return p.argument(source{partGrid, b.Dim}, 4)
+		return p.argument(kernarg.Grid.Of(b.Dim), 4)
 	default:
 		return "lane"
 	}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/oxicuda-go/oxicuda/backend/internal/kernarg"
 	"github.com/oxicuda-go/oxicuda/internal/ir"
 )
 
@@ -87,7 +88,7 @@ func (p *printer) value(v *ir.Value) string {
 		return p.values[v]
 	}
 	i := slices.IndexFunc(p.kernel.Params, func(param *ir.Param) bool { return param.Value == v })
-	x := p.argument(source{partBits, i}, v.Type.Size())
+	x := p.argument(kernarg.Bits.Of(i), v.Type.Size())
 	switch {
 	case v.Type == ir.Bool:
 		return call("bool", x)

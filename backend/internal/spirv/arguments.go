@@ -1,35 +1,20 @@
 package spirv
 
-import "github.com/oxicuda-go/oxicuda/internal/ir"
+import (
+	"github.com/oxicuda-go/oxicuda/backend/internal/kernarg"
+	"github.com/oxicuda-go/oxicuda/internal/ir"
+)
 
 const addressBytes = 8
 
-// source names a number that the host passes to the shader.
-type source struct {
-	part  part
-	index int // of the dimension or the parameter
+// field is where a number is passed: in the push constants, or among those spilled.
+type field struct {
+	kernarg.Field
+	spilled bool
 }
 
-type part uint8
-
-const (
-	partSpill part = iota
-	partBase
-	partGrid
-	partAddress
-	partBits // a scalar, or a buffer's length
-
-	// Only the Kernel flavour has the rest.
-	partBlock
-	partShared // the dynamic shared array
-	partSharedBytes
-)
-
-// field is where a number is passed.
-type field struct {
-	source
-	offset, size int // in bytes; the size is 4 or 8
-	spilled      bool
+func newField(s kernarg.Source, size int) field {
+	return field{Field: kernarg.Field{Source: s, Size: size}}
 }
 
 // wanted lists the numbers that k reads, without their places. Those that change
@@ -52,26 +37,26 @@ func wanted(k *ir.Kernel) (fields []field) {
 			builtins[a] = true
 		}
 	}
-	add := func(used bool, p part, index, size int) {
+	add := func(used bool, p kernarg.Part, index, size int) {
 		if used {
-			fields = append(fields, field{source: source{p, index}, size: max(4, size)})
+			fields = append(fields, newField(p.Of(index), max(4, size)))
 		}
 	}
 	for dim := range 3 {
-		add(builtins[ir.Builtin{Kind: ir.BlockIdx, Dim: dim}], partBase, dim, 4)
-		add(builtins[ir.Builtin{Kind: ir.GridDim, Dim: dim}], partGrid, dim, 4)
+		add(builtins[ir.Builtin{Kind: ir.BlockIdx, Dim: dim}], kernarg.Base, dim, 4)
+		add(builtins[ir.Builtin{Kind: ir.GridDim, Dim: dim}], kernarg.Grid, dim, 4)
 	}
 	for i, p := range k.Params {
-		add(values[p.Value], partBits, i, p.Type.Size())
-		add(arrays[p.Array], partAddress, i, addressBytes)
-		add(lengths[p.Array], partBits, i, k.Index.Size())
+		add(values[p.Value], kernarg.Bits, i, p.Type.Size())
+		add(arrays[p.Array], kernarg.Address, i, addressBytes)
+		add(lengths[p.Array], kernarg.Bits, i, k.Index.Size())
 	}
 	return fields
 }
 
 // defineBits defines a scalar or a buffer's length from the words that it came in.
-func (w *writer) defineBits(s source, words []id) {
-	switch v := w.kernel.Params[s.index].Value; {
+func (w *writer) defineBits(s kernarg.Source, words []id) {
+	switch v := w.kernel.Params[s.Index].Value; {
 	case v == nil:
 		w.args[s] = w.fromWords(w.kernel.Index, words...)
 	case v.Type == ir.Bool:

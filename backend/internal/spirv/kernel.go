@@ -3,6 +3,7 @@ package spirv
 import (
 	"strings"
 
+	"github.com/oxicuda-go/oxicuda/backend/internal/kernarg"
 	"github.com/oxicuda-go/oxicuda/internal/hal"
 	"github.com/oxicuda-go/oxicuda/internal/ir"
 	"github.com/oxicuda-go/oxicuda/internal/ir/pass"
@@ -70,28 +71,22 @@ func (k *Kernel) Group(block [3]int) [3]int { return workgroup(block, k.subgroup
 
 // Arg is one parameter of an entry point.
 type Arg struct {
-	source
+	from kernarg.Source
 	size int
 }
 
 // Local reports whether the argument is local memory, which has a size and no value.
-func (a Arg) Local() bool { return a.part == partShared }
+func (a Arg) Local() bool { return a.from.Part == kernarg.Local }
 
 // Of returns what a launch passes: the first size bytes of value, lowest first.
 // A buffer is a pointer to its first element, which address gives, and is null if
 // the buffer is empty. It allocates nothing.
 func (a Arg) Of(l *hal.Launch, address func(hal.Span) uint64) (value uint64, size int) {
-	switch a.part {
-	case partShared: // a size of zero is an error
+	if a.Local() { // a size of zero is an error
 		return 0, max(l.Shared, ir.MaxVectorBytes)
-	case partSharedBytes:
-		return uint64(l.Shared), a.size
-	case partBlock:
-		return uint64(l.Block[a.index]), a.size
-	default:
-		d := Dispatch{Launch: l, Address: address}
-		return d.bits(a.source), a.size
 	}
+	d := kernarg.Dispatch{Launch: l, Address: address}
+	return d.Value(a.from), a.size
 }
 
 // WriteKernel is [Write] for the Kernel flavour.

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/oxicuda-go/oxicuda/backend/internal/kernarg"
 	"github.com/oxicuda-go/oxicuda/backend/internal/spirv/spv"
 	"github.com/oxicuda-go/oxicuda/internal/ir"
 )
@@ -36,7 +37,7 @@ func (w *writer) memory(in *ir.Instr) bool {
 func (w *writer) length(a *ir.Array) id {
 	switch {
 	case a.Space == ir.Global:
-		return w.argument(a, partBits)
+		return w.argument(a, kernarg.Bits)
 	case a.Len == 0:
 		return w.asIndex(w.sharedLen)
 	}
@@ -116,6 +117,6 @@ func splitIndex(index *ir.Value, n int) (base *ir.Value, offset int) {
 func (w *writer) indexWord(index *ir.Value) id { return w.resize(ir.I32, index.Type, w.value(index)) }
 
 // argument returns a buffer's address or length.
-func (w *writer) argument(a *ir.Array, p part) id {
-	return w.args[source{p, slices.Index(w.kernel.Params, a.Param)}]
+func (w *writer) argument(a *ir.Array, p kernarg.Part) id {
+	return w.args[p.Of(slices.Index(w.kernel.Params, a.Param))]
 }

@@ -1,6 +1,7 @@
 package spirv
 
 import (
+	"github.com/oxicuda-go/oxicuda/backend/internal/kernarg"
 	"github.com/oxicuda-go/oxicuda/backend/internal/spirv/spv"
 	"github.com/oxicuda-go/oxicuda/internal/ir"
 )
@@ -47,7 +48,7 @@ func (w *openCL) module() (*Kernel, error) {
 }
 
 // parameter adds a parameter, which the host passes in that many bytes.
-func (w *openCL) parameter(s source, typ id, size int) id {
+func (w *openCL) parameter(s kernarg.Source, typ id, size int) id {
 	w.result.Args = append(w.result.Args, Arg{s, size})
 	return w.Parameter(typ)
 }
@@ -55,13 +56,13 @@ func (w *openCL) parameter(s source, typ id, size int) id {
 // declareParameters passes every scalar as an integer, since Level Zero takes no float64.
 func (w *openCL) declareParameters() {
 	for _, f := range wanted(w.kernel) {
-		switch f.part {
-		case partAddress:
-			a := w.kernel.Params[f.index].Array
-			w.bases[a] = w.parameter(f.source, w.pointer(a, w.stored(a.Elem)), f.size)
-		case partBits:
-			x := w.parameter(f.source, w.integer(f.size), f.size)
-			w.defineBits(f.source, w.split(w.bitcast(w.raw(f.size), w.integer(f.size), x), f.size/4))
+		switch f.Part {
+		case kernarg.Address:
+			a := w.kernel.Params[f.Index].Array
+			w.bases[a] = w.parameter(f.Source, w.pointer(a, w.stored(a.Elem)), f.Size)
+		case kernarg.Bits:
+			x := w.parameter(f.Source, w.integer(f.Size), f.Size)
+			w.defineBits(f.Source, w.split(w.bitcast(w.raw(f.Size), w.integer(f.Size), x), f.Size/4))
 		default: // the grid is built in
 		}
 	}
@@ -86,7 +87,7 @@ func (w *openCL) declareWorkgroup() {
 	}
 	for dim := range w.blockDim {
 		if w.usesSubgroups() {
-			w.blockDim[dim] = w.parameter(source{partBlock, dim}, w.word, 4)
+			w.blockDim[dim] = w.parameter(kernarg.Block.Of(dim), w.word, 4)
 		} else {
 			w.blockDim[dim] = w.component(spv.BuiltInWorkgroupSize, dim)
 		}

@@ -1,6 +1,7 @@
 package spirv
 
 import (
+	"github.com/oxicuda-go/oxicuda/backend/internal/kernarg"
 	"github.com/oxicuda-go/oxicuda/backend/internal/spirv/spv"
 	"github.com/oxicuda-go/oxicuda/internal/ir"
 )
@@ -34,7 +35,7 @@ func (w *openCL) pointer(a *ir.Array, typ id) id {
 func (w *openCL) declareArrays() {
 	used := usages(w.kernel)
 	if a := w.kernel.DynamicShared(); a != nil {
-		w.sharedLen = w.imm(spv.OpShiftRightLogical, w.parameter(source{part: partSharedBytes}, w.word, 4), log2(a.Elem.Size()))
+		w.sharedLen = w.imm(spv.OpShiftRightLogical, w.parameter(kernarg.Shared.Of(0), w.word, 4), log2(a.Elem.Size()))
 	}
 	for _, a := range w.kernel.Arrays {
 		if used[a] != nil {
@@ -46,7 +47,7 @@ func (w *openCL) declareArrays() {
 // declareArray returns a pointer to the whole of an array other than a buffer.
 func (w *openCL) declareArray(a *ir.Array) id {
 	if a.Len == 0 { // the driver aligns it as the type that it points to
-		return w.parameter(source{part: partShared}, w.pointer(a, w.raw(ir.MaxVectorBytes)), 0)
+		return w.parameter(kernarg.Local.Of(0), w.pointer(a, w.raw(ir.MaxVectorBytes)), 0)
 	}
 	elem := w.stored(a.Elem)
 	typ := w.Type(spv.OpTypeArray, elem, w.constant(ir.U64, uint64(a.Len)))

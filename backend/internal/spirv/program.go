@@ -10,8 +10,7 @@
 package spirv
 
 import (
-	"encoding/binary"
-
+	"github.com/oxicuda-go/oxicuda/backend/internal/kernarg"
 	"github.com/oxicuda-go/oxicuda/internal/hal"
 )
 
@@ -71,49 +70,13 @@ func (p *Program) Constants(l *hal.Launch) Constants {
 	return c
 }
 
-// Dispatch is one vkCmdDispatch of a launch.
-type Dispatch struct {
-	Launch *hal.Launch
-	// Base is the index of the first block. A grid that is too large for one
-	// dispatch is cut into boxes, which differ in nothing else and share one spill.
-	Base [3]int
-	// Address returns the device address of a span that is not empty.
-	Address func(hal.Span) uint64
-	// Empty is the address that an empty buffer is given.
-	Empty uint64
-	// Spill is the device address of the spilled arguments, if there are any.
-	Spill uint64
-}
-
 // PutArgs fills push[:p.PushBytes] and spill[:p.SpillBytes]. It allocates nothing.
-func (p *Program) PutArgs(push, spill []byte, d Dispatch) {
+func (p *Program) PutArgs(push, spill []byte, d kernarg.Dispatch) {
 	for _, f := range p.fields {
 		dst := push
 		if f.spilled {
 			dst = spill
 		}
-		if bits := d.bits(f.source); f.size == 8 {
-			binary.LittleEndian.PutUint64(dst[f.offset:], bits)
-		} else {
-			binary.LittleEndian.PutUint32(dst[f.offset:], uint32(bits))
-		}
-	}
-}
-
-func (d *Dispatch) bits(s source) uint64 {
-	switch s.part {
-	case partSpill:
-		return d.Spill
-	case partBase:
-		return uint64(d.Base[s.index])
-	case partGrid:
-		return uint64(d.Launch.Grid[s.index])
-	case partAddress:
-		if span := d.Launch.Args[s.index].Span; span.Size > 0 {
-			return d.Address(span)
-		}
-		return d.Empty
-	default:
-		return d.Launch.Args[s.index].Bits
+		d.Put(dst, f.Field)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/oxicuda-go/oxicuda/backend/internal/kernarg"
 	"github.com/oxicuda-go/oxicuda/backend/internal/spirv"
 	"github.com/oxicuda-go/oxicuda/internal/hal"
 	"github.com/oxicuda-go/oxicuda/internal/ir"
@@ -28,7 +29,7 @@ func TestPutArgs(t *testing.T) {
 	for i := range buffers {
 		l.Args = append(l.Args, hal.Arg{Bits: uint64(i), Span: hal.Span{Offset: 100 + i, Size: 4 * i}})
 	}
-	d := spirv.Dispatch{Launch: l, Base: [3]int{6, 7, 8}, Spill: 2<<32 | 1, Address: func(s hal.Span) uint64 { return 9<<32 | uint64(s.Offset) }}
+	d := kernarg.Dispatch{Launch: l, Base: [3]int{6, 7, 8}, Spill: 2<<32 | 1, Address: func(s hal.Span) uint64 { return 9<<32 | uint64(s.Offset) }}
 	data := make([]byte, p.PushBytes+p.SpillBytes)
 	assert.Zero(t, testing.AllocsPerRun(1, func() { p.PutArgs(data[:p.PushBytes], data[p.PushBytes:], d) }))
 

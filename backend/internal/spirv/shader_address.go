@@ -3,6 +3,7 @@ package spirv
 import (
 	"slices"
 
+	"github.com/oxicuda-go/oxicuda/backend/internal/kernarg"
 	"github.com/oxicuda-go/oxicuda/backend/internal/spirv/spv"
 	"github.com/oxicuda-go/oxicuda/internal/ir"
 )
@@ -16,7 +17,7 @@ func (w *shader) addressType() id {
 
 // address returns the device address of an element of a buffer.
 func (w *shader) address(a *ir.Array, index *ir.Value) id {
-	address, size := w.argument(a, partAddress), a.Elem.Size()
+	address, size := w.argument(a, kernarg.Address), a.Elem.Size()
 	if !w.target.Int64 {
 		return w.advance(address, w.value(index), size)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/oxicuda-go/oxicuda/backend/internal/kernarg"
 	"github.com/oxicuda-go/oxicuda/backend/internal/spirv/spv"
 )
 
@@ -14,18 +15,18 @@ const leastPushBytes = 128
 func (p *Program) place(fields []field, limit int) {
 	total := 0
 	for _, f := range fields {
-		total += f.size
+		total += f.Size
 	}
 	if total > limit {
-		fields = slices.Insert(fields, 0, field{source: source{part: partSpill}, size: addressBytes})
+		fields = slices.Insert(fields, 0, newField(kernarg.Spill.Of(0), addressBytes))
 	}
 	for _, f := range fields {
 		used := &p.PushBytes
-		if f.spilled = *used+f.size > limit; f.spilled {
+		if f.spilled = *used+f.Size > limit; f.spilled {
 			used = &p.SpillBytes
 		}
-		f.offset = *used
-		*used += f.size
+		f.Offset = *used
+		*used += f.Size
 		p.fields = append(p.fields, f)
 	}
 }
@@ -39,23 +40,23 @@ func (w *shader) loadArguments() {
 	push := w.Variable(spv.StorageClassPushConstant, w.declareBlock(w.word, w.program.PushBytes/4))
 	for _, f := range w.program.fields {
 		var words []id
-		for at := f.offset; at < f.offset+f.size; at += 4 {
+		for at := f.Offset; at < f.Offset+f.Size; at += 4 {
 			if f.spilled {
-				address := w.advance(w.args[source{part: partSpill}], w.number(at), 1)
+				address := w.advance(w.args[kernarg.Spill.Of(0)], w.number(at), 1)
 				words = append(words, w.Op(spv.OpLoad, w.word, w.pointerTo(w.word, address), spv.MemoryAccessAlignedMask, 4))
 			} else {
 				words = append(words, w.Op(spv.OpLoad, w.word, w.element(spv.StorageClassPushConstant, w.word, push, w.number(at/4))))
 			}
 		}
-		w.defineArgument(f.source, words)
+		w.defineArgument(f.Source, words)
 	}
 }
 
-func (w *shader) defineArgument(s source, words []id) {
-	switch s.part {
-	case partBase, partGrid:
+func (w *shader) defineArgument(s kernarg.Source, words []id) {
+	switch s.Part {
+	case kernarg.Base, kernarg.Grid:
 		w.args[s] = words[0]
-	case partSpill, partAddress:
+	case kernarg.Spill, kernarg.Address:
 		w.args[s] = w.bitcast(w.addressType(), w.raw(addressBytes), w.join(words...))
 	default:
 		w.defineBits(s, words)

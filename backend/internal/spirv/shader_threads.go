@@ -1,6 +1,7 @@
 package spirv
 
 import (
+	"github.com/oxicuda-go/oxicuda/backend/internal/kernarg"
 	"github.com/oxicuda-go/oxicuda/backend/internal/spirv/spv"
 	"github.com/oxicuda-go/oxicuda/internal/ir"
 )
@@ -29,9 +30,9 @@ func (w *shader) place(b ir.Builtin) id {
 	case ir.ThreadIdx:
 		return component(spv.BuiltInLocalInvocationId)
 	case ir.BlockIdx:
-		return w.compute(ir.OpAdd, ir.U32, component(spv.BuiltInWorkgroupId), w.args[source{partBase, b.Dim}])
+		return w.compute(ir.OpAdd, ir.U32, component(spv.BuiltInWorkgroupId), w.args[kernarg.Base.Of(b.Dim)])
 	default:
-		return w.args[source{partGrid, b.Dim}]
+		return w.args[kernarg.Grid.Of(b.Dim)]
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/oxicuda-go/oxicuda/backend/internal/kernarg"
 	"github.com/oxicuda-go/oxicuda/backend/internal/spirv/spv"
 	"github.com/oxicuda-go/oxicuda/internal/hal"
 	"github.com/oxicuda-go/oxicuda/internal/ir"
@@ -78,7 +79,7 @@ type writer struct {
 	values   map[*ir.Value]id
 	lanes    map[*ir.Value]lane // values that have not left the word that they came in
 	vars     map[*ir.Var]id
-	args     map[source]id
+	args     map[kernarg.Source]id
 	builtins map[uint32]id
 
 	blockDim  [3]id
@@ -92,7 +93,7 @@ type id = spv.ID
 func newWriter(k *ir.Kernel, f flavour, t traits) *writer {
 	w := &writer{
 		kernel: k, flavour: f, traits: t,
-		values: map[*ir.Value]id{}, lanes: map[*ir.Value]lane{}, vars: map[*ir.Var]id{}, args: map[source]id{}, builtins: map[uint32]id{},
+		values: map[*ir.Value]id{}, lanes: map[*ir.Value]lane{}, vars: map[*ir.Var]id{}, args: map[kernarg.Source]id{}, builtins: map[uint32]id{},
 	}
 	w.word, w.boolean = w.integer(4), w.Type(spv.OpTypeBool)
 	return w

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/oxicuda-go/oxicuda/backend/internal/cxx"
+	"github.com/oxicuda-go/oxicuda/backend/internal/kernarg"
 	"github.com/oxicuda-go/oxicuda/backend/internal/limits"
 	"github.com/oxicuda-go/oxicuda/backend/metal/internal/mtl"
 	"github.com/oxicuda-go/oxicuda/internal/hal"
@@ -28,7 +28,7 @@ func (q *queue) Launch(prog hal.Program, l *hal.Launch) error {
 	}
 	b := q.begin()
 	defer q.end(b)
-	dispatch := cxx.Dispatch{Launch: l, Address: address, Empty: d.scratch.address}
+	dispatch := kernarg.Dispatch{Launch: l, Address: address, Empty: d.scratch.address}
 	most := [3]uint32{d.maxSide / uint32(l.Block[0]), d.maxSide / uint32(l.Block[1]), d.maxSide / uint32(l.Block[2])}
 	for base, grid := range limits.Boxes(l.Grid, most) {
 		dispatch.Base = base

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/oxicuda-go/oxicuda/backend/internal/cxx"
+	"github.com/oxicuda-go/oxicuda/backend/internal/kernarg"
 	"github.com/oxicuda-go/oxicuda/backend/internal/limits"
 	"github.com/oxicuda-go/oxicuda/internal/dynlib"
 	"github.com/oxicuda-go/oxicuda/internal/hal"
@@ -58,7 +59,7 @@ func (q *queue) Launch(prog hal.Program, l *hal.Launch) error {
 	d, p := q.dev, prog.(*program)
 	most := [3]uint32{d.maxSpan / uint32(l.Block[0]), math.MaxUint16, math.MaxUint16}
 	for base, size := range limits.Boxes(l.Grid, most) {
-		p.PutArgs(q.launch.Resize(p.ArgBytes), cxx.Dispatch{Launch: l, Base: base, Address: address})
+		p.PutArgs(q.launch.Resize(p.ArgBytes), kernarg.Dispatch{Launch: l, Base: base, Address: address})
 		err := d.do(&d.api.ModuleLaunchKernel, dynlib.Int(p.function),
 			dynlib.Int(size[0]), dynlib.Int(size[1]), dynlib.Int(size[2]),
 			dynlib.Int(l.Block[0]), dynlib.Int(l.Block[1]), dynlib.Int(l.Block[2]),

@@ -1,8 +1,8 @@
 package host
 
 import (
+	"github.com/oxicuda-go/oxicuda/backend/internal/kernarg"
 	"github.com/oxicuda-go/oxicuda/backend/internal/limits"
-	"github.com/oxicuda-go/oxicuda/backend/internal/spirv"
 	"github.com/oxicuda-go/oxicuda/internal/hal"
 )
 
@@ -16,7 +16,7 @@ func (q *queue) Launch(prog hal.Program, l *hal.Launch) error {
 	if err != nil {
 		return err
 	}
-	dispatch := spirv.Dispatch{Launch: l, Address: address, Empty: d.emptyAddress}
+	dispatch := kernarg.Dispatch{Launch: l, Address: address, Empty: d.emptyAddress}
 	var spill []byte
 	if p.SpillBytes > 0 {
 		r, err := d.staging.alloc(p.SpillBytes)
