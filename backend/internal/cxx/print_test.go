@@ -41,6 +41,20 @@ func TestArgumentsAndCoordinates(t *testing.T) {
 	})
 }
 
+// Metal's validation stops a program that leaves a declared threadgroup memory without a length.
+func TestAnEmptySharedArrayIsGivenMemory(t *testing.T) {
+	k := build(t, "empty", func(k *ptx.Builder, out ptx.Out[int32]) {
+		dynamic, i := ptx.DynamicShared[int32](k), k.ThreadIdx().X
+		k.If(i.Lt(dynamic.Len()), func() { dynamic.Set(i, ptx.Convert[int32](i)) })
+		out.Set(i, ptx.Convert[int32](dynamic.Len()))
+	})
+	on(t, []string{"metal3.2"}, func(d device) {
+		out := pinned(d.T, []int32{7})
+		d.run(k, oneBlock(1, buffer(out)))
+		assert.Zero(d, out[0])
+	})
+}
+
 func TestPutArgsAllocatesNothing(t *testing.T) {
 	k := build(t, "fill", func(k *ptx.Builder, x ptx.Out[int32]) { x.Set(k.GlobalIdx().X, ptx.Convert[int32](x.Len())) })
 	p, err := cxx.Print(k, ir.Variant{}, &cxx.Target{})

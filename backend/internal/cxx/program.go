@@ -30,11 +30,14 @@ type Program struct {
 
 	fields      []kernarg.Field
 	fixedShared int
+	leastShared int // one if the source declares shared memory, which Metal may then not leave empty
 }
 
 // SharedBytes returns the shared memory to launch with: a multiple of 16, as Metal
 // demands. If it is zero, the kernel takes none.
-func (p *Program) SharedBytes(l *hal.Launch) int { return (p.fixedShared + l.Shared + 15) &^ 15 }
+func (p *Program) SharedBytes(l *hal.Launch) int {
+	return (max(p.fixedShared+l.Shared, p.leastShared) + 15) &^ 15
+}
 
 // PutArgs fills dst[:p.ArgBytes]. It allocates nothing.
 func (p *Program) PutArgs(dst []byte, d kernarg.Dispatch) {

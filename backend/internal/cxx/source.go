@@ -43,6 +43,9 @@ func (p *printer) program() (*Program, error) {
 		s.WriteString(p.target.matrixPrelude())
 	}
 	prog := &Program{fixedShared: p.kernel.SharedBytes()}
+	if p.usesShared() {
+		prog.leastShared = 1
+	}
 	p.declareArguments(&s, prog)
 	if prog.ArgBytes > MaxArgBytes {
 		return nil, &hal.Error{
