@@ -240,6 +240,32 @@ func TestWrapChecksItsRange(t *testing.T) {
 	})
 }
 
+func TestARangeGrowsByAnyStep(t *testing.T) {
+	onEach(t, func(t *testing.T, a hal.Adapter) {
+		r := haltest.Open(t, a, "")
+		m, err := r.Device.(hal.Reserver).Reserve(9<<19 + 1) // a size that gets small pages
+		r.Must(err)
+		for _, size := range []int{1, 2<<20 + 1, 9 << 19} {
+			r.Must(m.Commit(size))
+		}
+		last := hal.Span{Memory: m, Offset: 9<<19 - 4, Size: 4}
+		r.Must(r.Queue.Upload(last, []byte{7, 0, 0, 0}))
+		assert.Equal(t, []uint32{7}, r.Words(last))
+		r.Must(m.Close())
+	})
+}
+
+func TestFillsLeaveNothingInTheList(t *testing.T) {
+	c := testDriver(t)
+	r := haltest.Open(t, adapterAt(t, modern), "")
+	x := r.Alloc(12)
+	for range 3 {
+		r.Must(r.Queue.(*queue).fill(x, 7, 4))
+		assert.Equal(t, []uint32{7, 7, 7}, r.Words(x))
+	}
+	assert.Zero(t, c.call("test_patterns"))
+}
+
 func TestMemoryIsNotOverpromised(t *testing.T) {
 	testDriver(t)
 	r := haltest.Open(t, adapterAt(t, firstTile), "")

@@ -63,7 +63,12 @@ func (q *queue) reap() error {
 		m.reached.Store(true)
 		n++
 	}
-	return nil
+	if n == 0 || !q.untidy {
+		return nil
+	}
+	idle, err := q.list.Tidy()
+	q.untidy = !idle
+	return d.must(err)
 }
 
 // A lost device signals nothing, and only asking about the device itself tells.

@@ -17,6 +17,7 @@ type queue struct {
 	dev  *device
 	list *ze.List
 
+	untidy  bool // the list holds patterns of fills
 	held    bool
 	backlog []*op   // without a bound, since what holds it may be waiting for the goroutine that adds to it
 	marks   []*mark // given to the device and not yet seen reached, oldest first
@@ -110,6 +111,7 @@ func (q *queue) issue(o *op) (err error) {
 		err = q.list.CopyBox(o.to, o.from, o.extent)
 	case opFill:
 		err = q.list.Fill(o.dst, o.size, o.pattern, o.period)
+		q.untidy = q.untidy || o.period > 1 && q.dev.api.CanTidy(q.dev.driver.DriverInfo)
 	case opPrefetch:
 		err = q.list.Prefetch(o.dst, o.size)
 	case opAdvise:

@@ -9,6 +9,10 @@ import (
 	"github.com/oxicuda-go/oxicuda/internal/hal"
 )
 
+// largePage is the greatest page of Intel's driver. That picks a page for each mapping
+// from the mapping's own size, and only multiples of this suit whichever it picks.
+const largePage = 2 << 20
+
 // reservation is a range of addresses, with memory mapped end to end from its start.
 type reservation struct {
 	memory
@@ -28,6 +32,7 @@ func (d *device) Reserve(size int) (hal.Range, error) {
 	if err != nil {
 		return nil, d.check(err)
 	}
+	page = max(page, largePage)
 	size = roundUp(size, page)
 	at, err := d.api.Reserve(d.context.handle, size)
 	if err != nil {

@@ -35,6 +35,13 @@ func (a *API) CreateList(x Context, d Device, group int, inOrder bool) (*List, e
 // Destroy releases a list whose commands have finished.
 func (l *List) Destroy() error { return l.api.listDestroy.call(l.handle) }
 
+// CanTidy reports whether a driver's lists have [List.Tidy].
+func (a *API) CanTidy(d *DriverInfo) bool { return a.synchronize.f != 0 && d.API >= MakeVersion(1, 6) }
+
+// Tidy reports whether the list is idle, without waiting. If so the driver takes back what
+// finished commands held, such as a copy of each fill's pattern, which it otherwise never does.
+func (l *List) Tidy() (bool, error) { return l.api.synchronize.ask(l.handle, none) }
+
 // SetValue sets an argument of k, for its next launch on any list, to the low bytes of value.
 func (l *List) SetValue(k Kernel, index int, value uint64, size int) error {
 	l.word = value

@@ -34,13 +34,7 @@ func (a *API) CreateEvent(p EventPool, index int) (Event, error) {
 func (a *API) DestroyEvent(e Event) error { return a.eventDestroy.call(c.Int(e)) }
 
 // Signalled asks about an event, without waiting.
-func (a *API) Signalled(e Event) (bool, error) {
-	r := Result(a.eventStatus.f.Call(c.Int(e)))
-	if r == ResultNotReady {
-		return false, nil
-	}
-	return r == ResultSuccess, a.eventStatus.check(r)
-}
+func (a *API) Signalled(e Event) (bool, error) { return a.eventStatus.ask(c.Int(e)) }
 
 // ResetEvent is zeEventHostReset.
 func (a *API) ResetEvent(e Event) error { return a.eventReset.call(c.Int(e)) }

@@ -86,6 +86,15 @@ type proc struct {
 
 func (p *proc) call(args ...c.Arg) error { return p.check(Result(p.f.Call(args...))) }
 
+// ask is call for a question, to which "not ready" is no.
+func (p *proc) ask(args ...c.Arg) (bool, error) {
+	r := Result(p.f.Call(args...))
+	if r == ResultNotReady {
+		return false, nil
+	}
+	return r == ResultSuccess, p.check(r)
+}
+
 func (p *proc) check(r Result) error {
 	if r == ResultSuccess {
 		return nil
@@ -93,7 +102,7 @@ func (p *proc) check(r Result) error {
 	return &Error{p.name, r}
 }
 
-// API is a loader's entry points. All of them date from version 1.0.
+// API is a loader's entry points.
 type API struct {
 	init, driverGet, driverVersion, driverProperties, driverExtensions            proc
 	deviceGet, subDevices, deviceStatus, canAccessPeer                            proc
@@ -106,6 +115,8 @@ type API struct {
 	kernelCreate, kernelDestroy, setGroupSize, setArgument                        proc
 	listCreate, listDestroy                                                       proc
 	launch, copy, copyRegion, fill, prefetch, advise, barrier, waitFor, timestamp proc
+
+	synchronize proc // old loaders lack it; the rest date from version 1.0
 }
 
 func (a *API) procs() map[string]*proc {
@@ -181,7 +192,8 @@ func Open(place string) (*API, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := new(API)
+	const synchronize = "zeCommandListHostSynchronize"
+	a := &API{synchronize: proc{synchronize, library.Func(synchronize)}}
 	for name, p := range a.procs() {
 		if *p = (proc{name, library.Func(name)}); p.f == 0 {
 			return nil, errors.New("it has no " + name)

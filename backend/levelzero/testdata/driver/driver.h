@@ -77,6 +77,7 @@ struct _ze_command_list_handle_t {
 	struct object object;
 	ze_device_handle_t device;
 	bool in_order, open; // open: a command has come since the last barrier
+	int patterns;
 };
 
 struct _ze_event_pool_handle_t {

@@ -54,7 +54,30 @@ static ze_result_t create_list(ze_context_handle_t context, ze_device_handle_t d
 	return OK;
 }
 
-static ze_result_t destroy_list(ze_command_list_handle_t list) { return destroy(list, LIST); }
+static int patterns;
+
+// test_patterns counts the patterns of fills that lists hold. Like Intel's, they keep
+// each until they are synchronised or destroyed.
+int test_patterns(void) {
+	LOCKED;
+	return patterns;
+}
+
+static ze_result_t synchronize(ze_command_list_handle_t list, uint64_t timeout) {
+	LOCKED;
+	IS(list, LIST);
+	REQUIRE(timeout == 0 && list->device->driver->modern);
+	if (list->object.pending > 0) return ZE_RESULT_NOT_READY;
+	patterns -= list->patterns, list->patterns = 0;
+	return OK;
+}
+
+static ze_result_t destroy_list(ze_command_list_handle_t list) {
+	pthread_mutex_lock(&lock);
+	patterns -= list->patterns;
+	pthread_mutex_unlock(&lock);
+	return destroy(list, LIST);
+}
 
 static void use(struct command *c, void *object) {
 	c->uses[c->count] = object;
@@ -162,6 +185,7 @@ static ze_result_t fill(ze_command_list_handle_t list, void *dst, const void *pa
 	struct command *c = append(list, run_fill, signal, waits);
 	use_memory(c, c->dst = dst, c->size[0] = size);
 	memcpy(&c->pattern, pattern, c->period = period);
+	if (period > 1) list->patterns++, patterns++;
 	return OK;
 }
 
@@ -226,4 +250,5 @@ TABLE(CommandList, command_list) {
 	t->pfnAppendMemoryPrefetch = prefetch;
 	t->pfnAppendMemAdvise = advise;
 	t->pfnAppendLaunchKernel = launch;
+	((void **)t)[28] = synchronize; // pfnHostSynchronize, which older headers lack
 }

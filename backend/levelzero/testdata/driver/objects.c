@@ -3,8 +3,6 @@
 
 #include <sys/mman.h>
 
-#define PAGE (64 << 10)
-
 pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 struct allocation *allocations;
@@ -132,14 +130,20 @@ TABLE(Mem, mem) {
 	t->pfnGetAddressRange = get_range;
 }
 
+// page_for chooses as Intel's driver does on Windows: large pages where they waste under a tenth.
+static size_t page_for(size_t size) {
+	const size_t large = 2 << 20, padded = (size + large - 1) / large * large;
+	return size >= large && 10 * (padded - size) < padded ? large : 64 << 10;
+}
+
 static ze_result_t page_size(ze_context_handle_t context, ze_device_handle_t device, size_t size, size_t *unit) {
-	*unit = PAGE;
+	*unit = page_for(size);
 	return OK;
 }
 
 static ze_result_t reserve(ze_context_handle_t context, const void *hint, size_t size, void **address) {
 	LOCKED;
-	REQUIRE(size > 0 && size % PAGE == 0);
+	REQUIRE(size > 0 && size % page_for(size) == 0);
 	*address = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	struct allocation *a = make(DEAD, sizeof *a, context);
 	*a = (struct allocation){a->object, allocations, ZE_MEMORY_TYPE_DEVICE, NULL, *address, 0, size};
@@ -161,6 +165,7 @@ static ze_result_t map(ze_context_handle_t context, const void *address, size_t 
 	IS(memory, PHYSICAL);
 	struct allocation *a = holding(address);
 	REQUIRE(address == a->start + a->size && a->size + size <= a->reserved && size == memory->size && offset == 0);
+	REQUIRE(a->size % page_for(size) == 0);
 	REQUIRE(access == ZE_MEMORY_ACCESS_ATTRIBUTE_READWRITE && mprotect((void *)address, size, PROT_READ | PROT_WRITE) == 0);
 	a->size += size, a->device = memory->device;
 	return OK;
@@ -184,7 +189,7 @@ TABLE(VirtualMem, virtual_mem) {
 
 static ze_result_t create_physical(ze_context_handle_t context, ze_device_handle_t device, ze_physical_mem_desc_t *desc, ze_physical_mem_handle_t *memory) {
 	LOCKED;
-	REQUIRE(desc->stype == ZE_STRUCTURE_TYPE_PHYSICAL_MEM_DESC && desc->size % PAGE == 0);
+	REQUIRE(desc->stype == ZE_STRUCTURE_TYPE_PHYSICAL_MEM_DESC && desc->size % page_for(desc->size) == 0);
 	*memory = make(PHYSICAL, sizeof **memory, context);
 	(*memory)->device = device, (*memory)->size = desc->size;
 	return OK;
