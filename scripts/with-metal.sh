@@ -8,6 +8,6 @@ backend=$(cd "$(dirname "$0")/../backend" && pwd)
 tmp=$(mktemp -d)
 trap 'rm -rf "$tmp"' EXIT
 export OXICUDA_LIBMETAL=$tmp/libmetal.so
-sh "$backend/internal/cxx/shim/testdata/build.sh" "$tmp"
-sh "$backend/metal/internal/standin/testdata/build.sh" "$tmp" "$OXICUDA_LIBMETAL"
+shim=$(sh "$backend/internal/cxx/shim/testdata/build.sh")
+sh "$backend/metal/internal/standin/testdata/build.sh" "$shim" "$OXICUDA_LIBMETAL"
 "$@"

@@ -76,7 +76,7 @@ func (d device) run(k *ir.Kernel, dispatch kernarg.Dispatch) {
 	d.Helper()
 	p, err := cxx.Print(k, ir.Variant{}, &d.target)
 	require.NoError(d, err)
-	compiled, err := shim.Compile(d.name, p.Source, cxx.Entry)
+	compiled, err := shim.Compile(d, d.name, p.Source, cxx.Entry)
 	require.NoError(d, err)
 	l, args := dispatch.Launch, make([]byte, p.ArgBytes)
 	dispatch.Address = func(s hal.Span) uint64 { return uint64(s.Offset) }

@@ -5,20 +5,13 @@ import (
 	"errors"
 	"path/filepath"
 	"sync"
+	"testing"
 	"unsafe"
 
 	"github.com/oxicuda-go/oxicuda/internal/dynlib"
 )
 
 const logBytes = 4096
-
-var library = sync.OnceValues(func() (*dynlib.Library, error) {
-	dir, err := Build()
-	if err != nil {
-		return nil, err
-	}
-	return dynlib.Open(filepath.Join(dir, "libshim.so"))
-})
 
 // Kernel is compiled source. It lasts as long as the process, and any goroutine may run it.
 type Kernel struct {
@@ -28,8 +21,9 @@ type Kernel struct {
 
 // Compile compiles the kernel called entry for a target such as "gfx90a" or "metal3.1".
 // The error holds the compiler's words.
-func Compile(target, source, entry string) (*Kernel, error) {
-	lib, err := library()
+func Compile(t testing.TB, target, source, entry string) (*Kernel, error) {
+	t.Helper()
+	lib, err := dynlib.Open(filepath.Join(Require(t), "libshim.so"))
 	if err != nil {
 		return nil, err
 	}

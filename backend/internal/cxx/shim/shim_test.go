@@ -36,8 +36,7 @@ extern "C" __global__ void __launch_bounds__(64) cases(Args args) {
 }`
 
 func TestMistakesAreReported(t *testing.T) {
-	shim.Require(t)
-	k, err := shim.Compile("gfx1100", cases, "cases")
+	k, err := shim.Compile(t, "gfx1100", cases, "cases")
 	require.NoError(t, err)
 	var pin runtime.Pinner
 	out := new([64]int32)
@@ -63,7 +62,6 @@ func TestMistakesAreReported(t *testing.T) {
 }
 
 func TestATargetHasOnlyItsOwnLanguage(t *testing.T) {
-	shim.Require(t)
 	metal := func(statement string) string {
 		return "#include <metal_stdlib>\nkernel void cases(constant int &x [[buffer(0)]]) {" + statement + "}"
 	}
@@ -74,7 +72,7 @@ func TestATargetHasOnlyItsOwnLanguage(t *testing.T) {
 		{"metal3.2", "kernel void cases(int x [[stage_in]]) {}", "[[stage_in]] is not modelled"},
 		{"sm_90a", cases, "no target called sm_90a"},
 	} {
-		_, err := shim.Compile(test.target, test.source, "cases")
+		_, err := shim.Compile(t, test.target, test.source, "cases")
 		assert.ErrorContains(t, err, test.want)
 	}
 }
