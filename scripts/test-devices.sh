@@ -68,12 +68,12 @@ for name; do
 		unpack_debian libamdhip64-dev "$tmp/hip"
 		ROCM_PATH=$tmp/hip/usr go test -vet=off -count=1 ./backend/rocm/internal/hip ./backend/rocm/testdata/compiled
 		on_rocm() { OXICUDA_DEVICE=$1 scripts/with-rocm.sh go test -tags full -vet=off -count=1 "${@:2}"; }
-		on_rocm rocm:0 ./driver ./memory ./launch
+		on_rocm rocm:0 ./driver ./memory ./launch ./oxicuda/compute
 		for gpu in rocm:0 rocm:1; do on_rocm $gpu ./launch/kerneltest -run 'Subgroups|Votes|Coordinates|SharedMemory|ScalarArguments'; done
 		;;
 	metal)
 		echo "== Metal's stand-in"
-		OXICUDA_DEVICE=metal scripts/with-metal.sh go test -tags full -vet=off -count=1 -skip Assemble ./backend/metal/... ./driver ./memory ./launch
+		OXICUDA_DEVICE=metal scripts/with-metal.sh go test -tags full -vet=off -count=1 -skip Assemble ./backend/metal/... ./driver ./memory ./launch ./oxicuda/compute
 		;;
 	levelzero)
 		scripts/tools.sh level-zero pocl spirv
@@ -81,8 +81,9 @@ for name; do
 		go test -vet=off -count=1 ./backend/internal/spirv/testdata/intel
 		# PoCL is slow to compile, so these are the tests with few kernels.
 		on_zero() { OXICUDA_DEVICE=levelzero:0 POCL_CACHE_DIR=$tmp/pocl scripts/with-level-zero.sh go test -tags full -vet=off -count=1 "$@"; }
-		on_zero ./backend/levelzero/internal/host ./backend/levelzero/_example ./memory
+		on_zero ./backend/levelzero/internal/host ./oxicuda/examples/tiles ./memory
 		on_zero ./launch/kerneltest -run 'Votes|Coordinates|ScalarArguments|EmptyBuffer'
+		on_zero ./oxicuda/compute -run Conformance -skip 'Conformance/./bfloat16'
 		;;
 	webgpu)
 		scripts/tools.sh vulkan wgpu

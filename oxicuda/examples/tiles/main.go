@@ -1,7 +1,7 @@
 // This program splits a matrix product across the tiles of an Intel GPU. Each tile
 // computes a band of the result's rows, from that band of A and the whole of B.
 //
-//	go run ./backend/levelzero/_example -n 4096
+//	go run ./oxicuda/examples/tiles -n 4096
 package main
 
 import (
