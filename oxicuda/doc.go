@@ -14,6 +14,7 @@
 //	solver        factorisations and iterative solvers, and sparse
 //	primitives    reductions, scans, sorting and the like, and ptx
 //	rand          random numbers, and the small float types
+//	onnx_backend  ONNX models, and the small float types
 //	vulkan        Vulkan devices
 //	webgpu        WebGPU devices, through wgpu-native
 //	wasm_backend  the browser's WebGPU device, under GOOS=js

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs the device-independent tests on software devices, which need no GPU.
-# Usage: test-devices.sh [vulkan|subgroups|cxx|rocm|metal|levelzero|webgpu|browser...], where no name means all of them.
+# Usage: test-devices.sh [vulkan|subgroups|cxx|rocm|metal|levelzero|webgpu|onnx|browser...], where no name means all of them.
 source "$(dirname "$0")/lib.sh"
 make_tmp
 use_flags
@@ -8,7 +8,7 @@ link_once
 
 export CGO_ENABLED=0 GOGC=${GOGC:-400} OXICUDA_REQUIRE_TOOLS=1 OXICUDA_TUNING_DIR=$tmp/tuning OXICUDA_PIPELINE_DIR=off
 core_suites=(./driver ./memory/... ./launch ./launch/gputest ./launch/kerneltest ./autotune)
-library_suites=($(libraries | packages_of) ./oxicuda ./oxicuda/cmd/... ./oxicuda/compute ./oxicuda/internal/nd/... ./oxicuda/profile)
+library_suites=($(libraries | packages_of) ./oxicuda ./oxicuda/cmd/... ./oxicuda/compute ./oxicuda/internal/nd/... ./oxicuda/onnx ./oxicuda/profile)
 
 # on DEVICE ARGUMENT... runs go test. Its cache cannot see what drivers read, so it is
 # not used. Assembling PTX involves no device, and is left to `make test-ptx`.
@@ -37,7 +37,7 @@ unpack_debian() (
 	dpkg -x ./*.deb .
 )
 
-[ $# -gt 0 ] || set -- vulkan subgroups cxx rocm metal levelzero webgpu browser
+[ $# -gt 0 ] || set -- vulkan subgroups cxx rocm metal levelzero webgpu onnx browser
 for name; do
 	case $name in
 	vulkan)
@@ -88,6 +88,12 @@ for name; do
 	webgpu)
 		scripts/tools.sh vulkan wgpu
 		GALLIVM_PERF=nopt on webgpu "${core_suites[@]}" "${library_suites[@]}"
+		;;
+	onnx)
+		scripts/tools.sh onnx
+		echo "== ONNX's node cases"
+		OXICUDA_DEVICE=emu OXICUDA_ONNX_CASES=1 go test -tags full -vet=off -count=1 ./oxicuda/onnx -run NodeCases -v |
+			grep -vE '^ *(=== |--- (PASS|SKIP))|refused: '
 		;;
 	browser)
 		echo "== Chromium"

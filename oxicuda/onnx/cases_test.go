@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -15,6 +16,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
 	"github.com/oxicuda-go/oxicuda/oxicuda/onnx"
 	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/graph"
+	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
 // TestNodeCases runs the cases that come with ONNX. Each must give the right answer, or be refused as
@@ -41,14 +43,22 @@ func TestNodeCases(t *testing.T) {
 			err := runCase(t, filepath.Join(folder, c.Name()))
 			if errors.Is(err, driver.ErrUnsupported) {
 				refused++
-				t.Skip(err)
+				t.Skip("refused:", err)
+			}
+			if errors.Is(err, errDiffers) && strings.HasPrefix(c.Name(), "test_bernoulli") {
+				t.Skip("its output is another generator's draws")
 			}
 			require.NoError(t, err)
 			passed++
 		})
 	}
 	t.Logf("of %d cases, %d passed and %d were refused", tried, passed, refused)
+	if tried > 1700 && gputest.Stream(t).Context().Device().Features.Has(ptx.FeatureInt64|ptx.FeatureFloat64) {
+		require.GreaterOrEqual(t, passed, 1000)
+	}
 }
+
+var errDiffers = errors.New("the elements differ")
 
 func runCase(t *testing.T, folder string) error {
 	file := filepath.Join(folder, "model.onnx")
@@ -121,5 +131,8 @@ func compare(got, want onnx.Value) error {
 			return fmt.Errorf("got %v, want %v", floats(got), floats(want))
 		}
 	}
-	return gputest.Compare(floats(got), floats(want), tolerance)
+	if err := gputest.Compare(floats(got), floats(want), tolerance); err != nil {
+		return fmt.Errorf("%w: %w", errDiffers, err)
+	}
+	return nil
 }

@@ -40,11 +40,14 @@ func (r *run) trace(f *frame, names []string) (*plan, error) {
 		operands: map[*graph.Node][]*op.Value{}, recipes: map[*op.Value]recipe{},
 	}
 	t.program = &op.Program{Device: r.gpu.Device(), Evaluate: t.evaluate}
+	defer func() { t.program.Evaluate = nil }() // the plan's nodes outlive this run
 	values := scope{}
 	values.declare(f.graph)
 	for _, name := range names {
 		if values[name] = t.input(f.live[name], input{name: name}); slices.Contains(f.seen, name) {
-			values[name].Seen = f.live[name].Host
+			h := f.live[name].Host // which may be the caller's, and change
+			values[name].Seen = new(nd.NewHost(h.Type, h.Shape...))
+			copy(values[name].Seen.Data, h.Data)
 		}
 	}
 	operands, err := t.nodes(f, values)

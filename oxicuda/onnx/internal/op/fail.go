@@ -46,7 +46,7 @@ func Try(what any, f func()) (err error) {
 		case error: // from a bad view
 			err = r
 		default:
-			panic(r)
+			err = nd.Invalid("%v", r)
 		}
 		if what != nil {
 			err = fmt.Errorf("%v: %w", what, err)
