@@ -74,13 +74,16 @@ func runCase(t *testing.T, folder string) error {
 		}
 		return values
 	}
-	got, err := model.Run(t.Context(), read("input", model.Inputs()))
-	if err != nil {
-		return err
-	}
-	for name, want := range read("output", model.Outputs()) {
-		if err := compare(got[name], want); err != nil {
-			return fmt.Errorf("output %s: %w", name, err)
+	inputs, outputs := read("input", model.Inputs()), read("output", model.Outputs())
+	for _, run := range []string{"first", "recorded"} {
+		got, err := model.Run(t.Context(), inputs)
+		if err != nil {
+			return err
+		}
+		for name, want := range outputs {
+			if err := compare(got[name], want); err != nil {
+				return fmt.Errorf("output %s of the %s run: %w", name, run, err)
+			}
 		}
 	}
 	return nil

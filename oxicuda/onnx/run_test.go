@@ -101,6 +101,37 @@ func TestPlansKeepTheirOwnConstants(t *testing.T) {
 	}
 }
 
+func TestAxesAreAnAttributeAndThenAnInput(t *testing.T) {
+	for _, model := range []pb{
+		pbModelOf(11, pbUntyped("x", "y"), pbNode("y = Unsqueeze x", pbIntsAttr("axes", -1, 0))),
+		pbModelOf(13, pbUntyped("x", "y"), pbShape("axes", -1, 0), pbNode("y = Unsqueeze x axes")),
+	} {
+		expectRuns(t, model.load(t), named{"x": vectorOf(1, 2)}, named{"y": onnx.Tensor([]float32{1, 2}, 1, 2, 1)})
+	}
+}
+
+// Softmax does not fold on the host, so the device gives the shape its 1. No run waits for that, so one can be recorded.
+func TestShapesFromComputedConstants(t *testing.T) {
+	s := gputest.Stream(t)
+	model := pbModel(pbUntyped("x", "y"), pbWeights("w", 5), pbShape("rest", -1), pbNode("one = Softmax w"),
+		pbNode("narrow = Cast one", pbIntAttr("to", pbInt32)), pbNode("first = Cast narrow", pbIntAttr("to", pbInt64)),
+		pbNode("sizes = Concat first rest", pbIntAttr("axis", 0)), pbNode("turned = Transpose x"), pbNode("y = Reshape turned sizes")).load(t)
+	x := onnx.OnDevice(gputest.Input(t, s, []float32{1, 2, 3, 4}), 2, 2)
+	var outputs map[string]onnx.DeviceTensor
+	step, err := s.Context().Capture(func(s *driver.Stream) (err error) {
+		outputs, err = model.RunOn(t.Context(), s, map[string]onnx.DeviceTensor{"x": x})
+		return err
+	})
+	require.NoError(t, err)
+	defer step.Close()
+	require.NoError(t, step.Replay(s))
+	y, err := onnx.Buffer[float32](outputs["y"])
+	require.NoError(t, err)
+	defer y.Close()
+	assert.Equal(t, []int{1, 4}, outputs["y"].Shape())
+	gputest.Check(t, s, y, []float64{1, 3, 2, 4}, gputest.Tolerance{})
+}
+
 func TestMemoryIsPlanned(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	const n = 1 << 10
