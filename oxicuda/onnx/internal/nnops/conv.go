@@ -22,6 +22,11 @@ func init() {
 			Name: "ConvTranspose", MinIn: 2, MaxIn: 3, Attrs: convAttrs + " output_padding output_shape",
 			Note: convNote, Check: checkWindow, Plan: convTranspose,
 		},
+		op.Spec{
+			Name: "CausalConvWithState", MinIn: 2, MaxIn: 4, Attrs: "activation", Note: layerTypes,
+			Check: func(n *op.Node) { causalActivation(n) }, Plan: causalConv,
+		},
+		op.Spec{Name: "Col2Im", MinIn: 3, Attrs: "dilations pads strides", Note: convNote, Plan: columnsToImage},
 	)
 }
 
@@ -99,4 +104,53 @@ func convTranspose(n *op.Node) {
 	c := w.convolution(n)
 	c.Transposed, c.OutputPadding = true, more
 	n.Set(0, c.Emit(n.Program, x, n.In[1], n.In[2], nil))
+}
+
+func causalActivation(n *op.Node) dnn.Activation {
+	if n.Choice("activation", "none", "silu", "swish") == "none" {
+		return dnn.None
+	}
+	return dnn.SiLU
+}
+
+func causalConv(n *op.Node) {
+	p, x, w, past := n.Program, n.In[0], n.In[1], n.In[3]
+	n.SameType()
+	requireRank("the input", x, 3, 3)
+	requireRank("the weight", w, 3, 3)
+	carried := w.Shape[2] - 1
+	requireShape("the weight", w, x.Shape[1], 1, max(carried, 0)+1)
+	requireShape("past_state", past, with(x.Shape, 2, carried)...)
+	c := Convolution{ConvConfig: dnn.ConvConfig{
+		Stride: ones(1), Dilation: ones(1), Padding: []int{0}, PaddingAfter: []int{0}, Groups: x.Shape[1], Activation: causalActivation(n),
+	}}
+	all := joined(p, 2, cmp.Or(past, p.Expanded(op.Scalar(x.Type, 0), with(x.Shape, 2, carried)...)), x)
+	setWanted(n, c.Emit(p, all, w, n.In[2], nil), part(p, all, 2, x.Shape[2], carried))
+}
+
+// columnsToImage is a transposed convolution, whose filters each put one channel at one tap.
+func columnsToImage(n *op.Node) {
+	p, x, image, taps := n.Program, n.In[0], n.In[1].Ints(), n.In[2].Ints()
+	rank := len(image)
+	requireRank("the input", x, 3, 3)
+	op.Fail(cmp.Or(nd.CheckShape(image), nd.CheckShape(taps)))
+	count := nd.Count(taps)
+	op.Require(len(taps) == rank && count > 0 && x.Shape[1]%count == 0, "%v does not hold blocks of %v from images of %v", x, taps, image)
+	if rank > 3 {
+		op.Unsupported("%d spatial dimensions are not supported; the most is 3", rank)
+	}
+	pads := settings(n, "pads", 2*rank, 0)
+	w := window{taps: taps, stride: settings(n, "strides", rank, 1), dilation: settings(n, "dilations", rank, 1), before: pads[:rank], after: pads[rank:]}
+	c, places := w.convolution(n), make([]int, rank)
+	c.Transposed = true
+	for dim, size := range image {
+		spare := size + w.before[dim] + w.after[dim] - w.span(dim)
+		op.Require(spare >= 0, "blocks of %v do not fit images of %v", taps, image)
+		places[dim], c.OutputPadding = spare/w.stride[dim]+1, append(c.OutputPadding, spare%w.stride[dim])
+	}
+	op.Require(nd.Count(places) == x.Shape[2], "%v should have a column for each of %v blocks", x, places)
+	channels := x.Shape[1] / count
+	filters := p.Reshaped(computed(p, x.Type, []int{count, count}, each.Index(0).Eq(each.Index(1)), nil), slices.Concat([]int{count, 1}, taps)...)
+	y := c.Emit(p, p.Reshaped(x, slices.Concat([]int{x.Shape[0] * channels, count}, places)...), filters, nil, nil)
+	n.Set(0, p.Reshaped(y, slices.Concat([]int{x.Shape[0], channels}, image)...))
 }

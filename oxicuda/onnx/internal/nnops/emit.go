@@ -145,7 +145,7 @@ func padded(p *op.Program, x, value *op.Value, before, after []int) *op.Value {
 	return p.Emit("Pad", nil, x, op.Ints(margins...), value)
 }
 
-// table returns a constant that planning has worked out from shapes and settings.
-func table[T int32 | float32 | float64](values []T, shape ...int) *op.Value {
+// table returns indices that planning has worked out from shapes and settings.
+func table(values []int32, shape ...int) *op.Value {
 	return op.Constant(new(nd.HostOf(values, shape...)))
 }
