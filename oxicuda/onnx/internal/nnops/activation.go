@@ -1,5 +1,13 @@
 package nnops
 
+import (
+	"strings"
+
+	"github.com/oxicuda-go/oxicuda/dnn"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
+	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/op"
+)
+
 // activation is a function that an attribute names.
 type activation func(x each.Expr) each.Expr
 

@@ -1,11 +1,13 @@
 package nnops
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/oxicuda-go/oxicuda/dnn"
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/layer"
 	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/op"
 )

@@ -1,5 +1,14 @@
 package nnops
 
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
+	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/op"
+)
+
 func init() {
 	const (
 		attrs  = "mask_filter_value num_heads scale unidirectional"

@@ -1,5 +1,17 @@
 package nnops
 
+import (
+	"cmp"
+	"slices"
+
+	"github.com/oxicuda-go/oxicuda/dnn"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/layer"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/reduce"
+	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/op"
+)
+
 func init() {
 	const note = "int8 and uint8"
 	op.Register(
@@ -110,7 +122,9 @@ func integerConv(n *op.Node, x, w, zeroX, zeroW *op.Value) *op.Value {
 	windows := window.view(p, padded(p, x, zeroX, window.before, window.after), places)
 
 	if channels == 1 && filters == 1 { // depthwise: a product would have one column
-		lining := func(v *op.Value, last []int) *op.Value { return p.Reshaped(v, slices.Concat([]int{groups}, ones(rank), last)...) }
+		lining := func(v *op.Value, last []int) *op.Value {
+			return p.Reshaped(v, slices.Concat([]int{groups}, ones(rank), last)...)
+		}
 		none := op.Scalar(nd.Int32, 0)
 		if zeroW != nil {
 			zeroW = lining(zeroW, ones(rank))

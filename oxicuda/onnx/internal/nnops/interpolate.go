@@ -1,5 +1,16 @@
 package nnops
 
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/reduce"
+	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/op"
+)
+
 // maxTable is the most weights that resizing one dimension takes.
 const maxTable = 1 << 24
 

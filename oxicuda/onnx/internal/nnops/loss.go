@@ -1,5 +1,15 @@
 package nnops
 
+import (
+	"math"
+	"slices"
+
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/reduce"
+	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/op"
+)
+
 func init() {
 	const attrs = "ignore_index reduction"
 	check := func(n *op.Node) { lossReduction(n) }

@@ -1,5 +1,14 @@
 package nnops
 
+import (
+	"slices"
+
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/reduce"
+	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/op"
+)
+
 // microsoft is the domain of the fused operators that ONNX Runtime's optimiser and quantiser put in models.
 const microsoft = "com.microsoft."
 

@@ -1,5 +1,15 @@
 package nnops
 
+import (
+	"slices"
+	"strings"
+
+	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/layer"
+	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/op"
+)
+
 const recurrentAttrs = "activation_alpha activation_beta activations clip direction hidden_size layout"
 
 func init() {

@@ -1,5 +1,16 @@
 package nnops
 
+import (
+	"math"
+	"slices"
+
+	"github.com/oxicuda-go/oxicuda/dnn"
+	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/layer"
+	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/op"
+)
+
 func init() {
 	const note = "integers only by the nearest"
 	op.Register(

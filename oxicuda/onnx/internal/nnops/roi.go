@@ -1,5 +1,17 @@
 package nnops
 
+import (
+	"math"
+	"slices"
+
+	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/kernel"
+	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/op"
+	"github.com/oxicuda-go/oxicuda/ptx"
+)
+
 func init() {
 	op.Register(op.Spec{
 		Name: "RoiAlign", MinIn: 3, Attrs: "coordinate_transformation_mode mode output_height output_width sampling_ratio spatial_scale",

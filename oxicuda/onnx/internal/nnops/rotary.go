@@ -1,5 +1,14 @@
 package nnops
 
+import (
+	"cmp"
+
+	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
+	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/op"
+)
+
 func init() {
 	op.Register(op.Spec{Name: "RotaryEmbedding", MinIn: 3, MaxIn: 4, Attrs: "interleaved num_heads rotary_embedding_dim", Plan: rotary})
 }

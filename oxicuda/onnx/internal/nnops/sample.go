@@ -1,5 +1,19 @@
 package nnops
 
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/kernel"
+	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/op"
+	"github.com/oxicuda-go/oxicuda/ptx"
+)
+
 func init() {
 	op.Register(
 		op.Spec{

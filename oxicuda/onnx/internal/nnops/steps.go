@@ -1,5 +1,12 @@
 package nnops
 
+import (
+	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/layer"
+)
+
 // stepper runs one direction of a recurrent layer that package layer lacks, with a product and an expression for each step.
 type stepper struct {
 	recurrence

@@ -1,5 +1,19 @@
 package nnops
 
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/kernel"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/move"
+	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/op"
+	"github.com/oxicuda-go/oxicuda/ptx"
+)
+
 func init() {
 	op.Register(op.Spec{Name: "NonMaxSuppression", MinIn: 2, MaxIn: 5, Attrs: "center_point_box", Plan: nonMaxSuppression})
 }
