@@ -139,7 +139,7 @@ func TestMemoryIsPlanned(t *testing.T) {
 	used := func() int {
 		stats, err := memory.ReadPoolStats(gpu)
 		require.NoError(t, err)
-		return int(stats.InUse)
+		return stats.InUse
 	}
 	before := used()
 	model, err := onnx.LoadBytes(gpu, pbModel(

@@ -108,7 +108,7 @@ func (c *flow) begin(body *graph.Graph, state []*Value) {
 
 // iterate runs the body once. Its inputs are not constants to it, or each iteration would need a plan.
 func (c *flow) iterate(body *graph.Graph, in []*Value) {
-	out := op.Must(c.run.graph(body, in, c.outer))
+	out := op.Must(c.graph(body, in, c.outer))
 	release(c.state...)
 	c.state = out[:len(c.state):len(c.state)]
 	for i, v := range out[len(c.state):] {

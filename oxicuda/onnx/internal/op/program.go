@@ -62,8 +62,8 @@ func (p *Program) Mapped(t nd.Type, f Formula, in ...*Value) *Value {
 }
 
 func (p *Program) apply(n *Node, in []*Value) *Node {
-	spec := specs[n.Op]
-	if spec == nil {
+	spec, ok := specs[n.Op]
+	if !ok {
 		Unsupported("operator %s is not supported", n.Op)
 	}
 	n.In = make([]*Value, max(len(in), spec.MaxIn))
