@@ -12,18 +12,18 @@ func Copy(s *driver.Stream, dst, src nd.Array) error {
 	case dst.Absent() || src.Absent():
 		return nd.Invalid("a copy needs both its arrays")
 	case dst.Type == src.Type && inWords(s, dst):
-		return Run(s, words(dst), X, words(src))
+		return Run(s, Words(dst), X, Words(src))
 	case dst.Type == src.Type:
 		return Run(s, bits(dst), X, bits(src))
 	case dst.Type.IsFloat() || src.Type.IsFloat():
 	case inWords(s, dst) && inWords(s, src):
-		return Run(s, words(dst), X, words(src))
+		return Run(s, Words(dst), X, Words(src))
 	case inWords(s, src) && dst.Type == nd.Bool:
 		return Run(s, dst, X.Or(Y), word(src, 0), word(src, 1))
 	case inWords(s, src):
 		return Run(s, dst, X, word(src, 0))
 	case inWords(s, dst):
-		return Run(s, words(dst), Where(Index(-1).EqC(0), X.Cast(nd.Int32), X.LtC(0).Neg()), src.Unsqueeze(src.Rank()))
+		return Run(s, Words(dst), Where(Index(-1).EqC(0), X.Cast(nd.Int32), X.LtC(0).Neg()), src.Unsqueeze(src.Rank()))
 	}
 	return Run(s, dst, X, src)
 }
@@ -39,8 +39,8 @@ func inWords(s *driver.Stream, a nd.Array) bool {
 	return a.Type.Size() == 8 && a.Rank() < nd.MaxRank && !s.Context().Device().Features.Has(nd.Uint64.Needs())
 }
 
-// words returns 64-bit elements as a last dimension of two words.
-func words(a nd.Array) nd.Array {
+// Words returns 64-bit elements as a last dimension of two words.
+func Words(a nd.Array) nd.Array {
 	w := nd.Array{Data: a.Data, Type: nd.Uint32}
 	for dim, size := range a.Shape {
 		w.Shape, w.Strides = append(w.Shape, size), append(w.Strides, 2*a.Strides[dim])
@@ -49,7 +49,7 @@ func words(a nd.Array) nd.Array {
 	return w
 }
 
-func word(a nd.Array, i int) nd.Array { return words(a).Pick(a.Rank(), i) }
+func word(a nd.Array, i int) nd.Array { return Words(a).Pick(a.Rank(), i) }
 
 var filled, filledWords = Scalar(0), Where(Index(-1).EqC(0), Scalar(0), Scalar(1))
 
@@ -72,7 +72,7 @@ func fill(s *driver.Stream, dst nd.Array, set func(nd.Host)) error {
 	halves := []float64{float64(uint32(element[0])), float64(element[0] >> 32)}
 	switch {
 	case dst.Type.Size() == 8 && dst.Rank() < nd.MaxRank:
-		return RunWith(s, words(dst), filledWords, halves)
+		return RunWith(s, Words(dst), filledWords, halves)
 	case dst.Type.Size() == 8:
 		return RunWith(s, bits(dst), Scalar(1).Cast(nd.Uint64).Shl(Const(32)).Or(Scalar(0)), halves)
 	}

@@ -36,9 +36,15 @@ func init() {
 
 // binary plans an operator of two inputs that have the type of its output.
 func binary(takes kinds, f func(x, y each.Expr) each.Expr, host onHost) func(*op.Node) {
-	return func(n *op.Node) {
-		n.Map(takes.check(n.SameType()), func(in []each.Expr) each.Expr { return f(in[0], in[1]) })
-		host.attach(n)
+	return func(n *op.Node) { mapPair(n, takes.check(n.SameType()), f, host) }
+}
+
+// mapPair makes the output, of type t, a function of two inputs.
+func mapPair(n *op.Node, t nd.Type, f func(x, y each.Expr) each.Expr, host onHost) {
+	n.Map(t, func(in []each.Expr) each.Expr { return f(in[0], in[1]) })
+	host.attach(n)
+	if f := longOperators[n.Op]; f != nil {
+		splitLongs(n, func(in []long) long { return f(in[0], in[1]) })
 	}
 }
 

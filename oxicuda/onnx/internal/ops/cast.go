@@ -45,8 +45,14 @@ func cast(n *op.Node) {
 	case (t == nd.E4M3 || t == nd.E5M2) && !n.Bool("saturate", true):
 		castOverflowing(n, t)
 		return
-	case n.Device.Features.Has(x.Type.Needs() | t.Needs()):
+	case x.Type.IsFloat() || t.IsFloat() || n.Device.Features.Has(x.Type.Needs()|t.Needs()):
 		n.Map(t, func(in []each.Expr) each.Expr { return in[0].Cast(t) })
+		splitLongs(n, func(in []long) long {
+			if t == nd.Int64 {
+				return longOf(in[0].lo)
+			}
+			return long{lo: in[0].float()}
+		})
 	default: // a copy can take 64-bit integers apart
 		n.Output(0, t, x.Shape...)
 		n.Follows = true

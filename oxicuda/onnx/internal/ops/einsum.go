@@ -113,7 +113,6 @@ func (c contraction) shape(all []label) []int {
 // factor notes an input's sizes, and returns the view of its diagonal along any label that repeats.
 func (c contraction) factor(v *op.Value, all []label) factor {
 	var f factor
-	places := make([]int, len(all)) // where each dimension goes, or -1
 	for dim, l := range all {
 		size := v.Shape[dim]
 		known, ok := c.sizes[l]
@@ -125,26 +124,19 @@ func (c contraction) factor(v *op.Value, all []label) factor {
 		if size != 1 && !slices.Contains(f.labels, l) {
 			f.labels = append(f.labels, l)
 		}
-		places[dim] = slices.Index(f.labels, l)
 	}
 	shape := c.shape(f.labels)
 	if nd.Count(shape) == v.Len() {
 		f.Value = c.Reshaped(v, shape...)
 		return f
 	}
-	f.Value = c.Define("Diagonal", func(n *op.Node) {
-		n.Output(0, v.Type, shape...)
-		n.Info = places
-		n.View = func(from op.Layout) (op.Layout, bool) {
-			strides := make([]int, len(shape))
-			for dim, to := range places {
-				if to >= 0 {
-					strides[to] += from.Strides[dim]
-				}
-			}
-			return op.Layout{Root: from.Root, Offset: from.Offset, Shape: shape, Strides: strides}, true
+	moves := make([][]int, len(all))
+	for dim, l := range all {
+		if moves[dim] = make([]int, len(shape)); v.Shape[dim] != 1 {
+			moves[dim][slices.Index(f.labels, l)] = 1
 		}
-	}, v).Out[0]
+	}
+	f.Value = restrided(c.Node, v, shape, moves)
 	return f
 }
 

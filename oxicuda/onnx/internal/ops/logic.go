@@ -37,8 +37,7 @@ func init() {
 func comparison(takes kinds, f func(x, y each.Expr) each.Expr, host onHost) func(*op.Node) {
 	return func(n *op.Node) {
 		takes.check(n.SameType())
-		n.Map(nd.Bool, func(in []each.Expr) each.Expr { return f(in[0], in[1]) })
-		host.attach(n)
+		mapPair(n, nd.Bool, f, host)
 	}
 }
 
@@ -67,6 +66,7 @@ func isInf(n *op.Node) {
 func where(n *op.Node) {
 	bools.check(n.In[0].Type)
 	n.Map((numbers | bools).check(n.SameType(1, 2)), func(in []each.Expr) each.Expr { return each.Where(in[0], in[1], in[2]) })
+	splitLongs(n, func(in []long) long { return choose(in[0].lo, in[1], in[2]) })
 	n.Fold = func(out, in []nd.Host) {
 		for i := range out[0].Len() {
 			chosen := in[2]

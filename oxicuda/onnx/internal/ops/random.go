@@ -72,9 +72,9 @@ func multinomial(n *op.Node) {
 	weights := n.Emit("Exp", nil, n.Emit("Sub", nil, x, n.Emit("ReduceMax", nil, x, op.Ints(2))))
 	totals := n.Emit("CumSum", nil, weights, op.Ints(2))
 	drawn := n.Emit("Mul", nil, fractions(n, x.Type, batch, n.Int("sample_size", 1), 1), n.Sliced(totals, span(2, classes, -1, classes, 1)))
-	n.Set(0, n.Define("Choose", func(choose *op.Node) {
-		choose.Output(0, integers.check(n.Type("dtype", nd.Int32)), drawn.Shape[:2]...)
-		choose.Run = func(s *driver.Stream, out, in []nd.Array) error {
+	n.Set(0, n.Define("Choose", func(count *op.Node) {
+		count.Output(0, integers.check(n.Type("dtype", nd.Int32)), drawn.Shape[:2]...)
+		count.Run = func(s *driver.Stream, out, in []nd.Array) error {
 			return reduce.RunWith(s, out[0].Unsqueeze(2), reduce.Formula{Op: reduce.Sum, Before: each.X.Le(each.Y)}, in...)
 		}
 	}, n.Sliced(totals, span(2, classes, 0, -1, 1)), drawn).Out[0])

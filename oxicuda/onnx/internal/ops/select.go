@@ -8,8 +8,10 @@ import (
 	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/op"
 )
 
+// waits is the note on operators whose results' shapes depend on the data.
+const waits = "waits for the device"
+
 func init() {
-	const waits = "waits for the device"
 	op.Register(
 		op.Spec{Name: "TopK", MinIn: 1, MaxIn: 2, Attrs: "axis k largest sorted", Plan: topK},
 		op.Spec{Name: "NonZero", MinIn: 1, Note: waits, Plan: nonZero},

@@ -138,3 +138,20 @@ func spaceToDepth(n *op.Node) {
 	h, w = h/side, w/side
 	n.Set(0, n.Reshaped(n.Permuted(n.Reshaped(n.In[0], b, c, h, side, w, side), 0, 3, 5, 1, 2, 4), b, c*side*side, h, w))
 }
+
+// restrided emits the view in which a step along its dimension j is moves[i][j] steps along v's dimension i. It must stay within v.
+func restrided(n *op.Node, v *op.Value, shape []int, moves [][]int) *op.Value {
+	return n.Define("Restride", func(n *op.Node) {
+		n.Output(0, v.Type, shape...)
+		n.Info = moves
+		n.View = func(from op.Layout) (op.Layout, bool) {
+			strides := make([]int, len(shape))
+			for i, row := range moves {
+				for j, count := range row {
+					strides[j] += count * from.Strides[i]
+				}
+			}
+			return op.Layout{Root: from.Root, Offset: from.Offset, Shape: shape, Strides: strides}, true
+		}
+	}, v).Out[0]
+}
