@@ -1,4 +1,4 @@
-"""Writes layers.json.gz: nodes that ONNX's own cases leave out, with what ONNX Runtime or PyTorch makes of them."""
+"""Writes layers.json.gz: nodes that ONNX's own cases leave out, with what ONNX's reference, ONNX Runtime or PyTorch makes of them."""
 import base64
 import gzip
 import json
@@ -7,7 +7,7 @@ import pathlib
 import numpy as np
 import onnxruntime
 import torch
-from onnx import helper, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 F, rng, cases = np.float32, np.random.default_rng(1), []
@@ -170,5 +170,33 @@ case("product to floats", MS + "MatMulIntegerToFloat", codes(U8, 3, 8), Weight(c
 steps = [Weight(np.full((2, 12), 0.003), F), Weight(np.full((2, 12), 128), U8)]
 case("quantised lstm", MS + "DynamicQuantizeLSTM", f(3, 2, 4), Weight(codes(U8, 2, 4, 12)), Weight(codes(U8, 2, 3, 12)), w(2, 24), None, None, None, None, *steps, *steps,
      hidden_size=3, slack=1 / 255, **both)  # ONNX Runtime rounds the inputs and states to bytes too
+
+
+def with_zeros(model, inputs):
+    """A query that sees no key gives zeros, by the specification's erratum (onnx/onnx#8068)."""
+    with np.errstate(invalid="ignore"):
+        return [np.nan_to_num(y) for y in by_onnx(model, inputs)]
+
+
+def widened(model, inputs):
+    """Computes in float32 on operands that are float16."""
+    for x in model.graph.input:
+        if x.type.tensor_type.elem_type == TensorProto.FLOAT16:
+            x.type.tensor_type.elem_type = TensorProto.FLOAT
+    by = with_zeros if model.graph.node[0].op_type == "Attention" else by_runtime  # the specification caps scores before masking them
+    return [y.astype(np.float16) for y in by(model, {n: x.astype(F) if x.dtype == np.float16 else x for n, x in inputs.items()})]
+
+
+def h(*shape):
+    return f(*shape).astype(np.float16)
+
+
+half = {"by": widened, "slack": 2**-9}  # two steps of a float16 between 1 and 2
+case("half lstm", "LSTM", h(3, 2, 8), h(2, 32, 8), h(2, 32, 8), h(2, 64), hidden_size=8, **both, **half)
+case("half gru", "GRU", h(3, 2, 8), h(1, 24, 8), h(1, 24, 8), h(1, 48), hidden_size=8, **half)
+case("half capped attention", "Attention", h(1, 4, 3, 8), h(1, 2, 5, 8), h(1, 2, 5, 8), f(3, 5) > -0.5, opset=23, softcap=2.0, **half)
+case("half antialias", "Resize", h(1, 2, 7, 9), None, None, np.array([1, 2, 3, 4]), mode="linear", antialias=1, **half)
+case("half grid", "GridSample", h(1, 2, 3, 4, 5), h(1, 2, 2, 2, 3), **half)
+case("half roi", "RoiAlign", h(1, 2, 5, 6), np.array([[0, 1, 5, 4]], np.float16), np.array([0]), opset=16, sampling_ratio=2, output_height=2, **half)
 
 pathlib.Path(__file__).with_name("layers.json.gz").write_bytes(gzip.compress(json.dumps(cases).encode(), mtime=0))

@@ -112,7 +112,7 @@ func neverZero(epsilon float64) float64 { return cmp.Or(epsilon, math.SmallestNo
 
 func epsilonOf(n *op.Node, otherwise float64) float64 {
 	epsilon := n.Float("epsilon", otherwise)
-	op.Require(epsilon >= 0, "epsilon is %v, and should not be negative", epsilon)
+	op.Require(0 <= epsilon && epsilon <= math.MaxFloat32, "epsilon is %v, and should be finite and not negative", epsilon)
 	return epsilon
 }
 
