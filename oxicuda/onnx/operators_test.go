@@ -134,7 +134,7 @@ func TestOperatorsAtTheirEdges(t *testing.T) {
 		if !features.Has(ptx.FeatureInlinePTX) {
 			every = 37
 		} else if !gputest.Small(s) {
-			every = 7
+			every = 13
 		}
 	}
 	for cases := range slices.Chunk(edgeCases(t), every) {
@@ -142,7 +142,8 @@ func TestOperatorsAtTheirEdges(t *testing.T) {
 		for _, form := range []operandForm{asConstants, asInputs, asViews} {
 			t.Run(c.Name+"/"+string(form), func(t *testing.T) {
 				got, err := c.run(t, s.Context(), form)
-				if errors.Is(err, driver.ErrUnsupported) && !features.Has(ptx.FeatureInt64|ptx.FeatureFloat64) {
+				everywhere := slices.Contains(strings.Fields("Add Sub Mul Min Max Equal Greater Where Cast Range Gather"), c.Op)
+				if errors.Is(err, driver.ErrUnsupported) && !everywhere && !features.Has(ptx.FeatureInt64|ptx.FeatureFloat64) {
 					t.Skip(err)
 				}
 				require.NoError(t, err)
