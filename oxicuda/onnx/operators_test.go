@@ -260,10 +260,12 @@ func TestRandomOperators(t *testing.T) {
 		require.InEpsilon(t, variance, squares/n, 0.15)
 	}
 	seeded := op.Attrs{"shape": []int{n}, "low": 2.0, "high": 8.0, "seed": 1.0}
-	check(draw("RandomUniform", seeded), 5, 3)
-	require.Equal(t, draw("RandomUniform", seeded), draw("RandomUniform", seeded))
+	first := draw("RandomUniform", seeded)
+	check(first, 5, 3)
+	require.Equal(t, first, draw("RandomUniform", seeded))
 	delete(seeded, "seed")
-	require.NotEqual(t, draw("RandomUniform", seeded), draw("RandomUniform", seeded))
+	first = draw("RandomUniform", seeded)
+	require.NotEqual(t, first, draw("RandomUniform", seeded))
 	if !gpu.Device().Features.Has(ptx.FeatureInlinePTX) {
 		return // the rest differ only in planning
 	}

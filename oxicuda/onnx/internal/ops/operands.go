@@ -20,7 +20,8 @@ const (
 
 // check returns t if it is in the set, and otherwise fails.
 func (k kinds) check(t nd.Type) nd.Type {
-	if !(t == nd.Bool && k&bools != 0 || t.IsInteger() && k&integers != 0 || t.IsFloat() && t.Size() > 1 && k&floats != 0) {
+	found := t == nd.Bool && k&bools != 0 || t.IsInteger() && k&integers != 0 || t.IsFloat() && t.Size() > 1 && k&floats != 0
+	if !found {
 		op.Unsupported("it does not take elements of type %v; cast them", t)
 	}
 	return t
