@@ -1,0 +1,171 @@
+package fuse
+
+import (
+	"math"
+	"slices"
+
+	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/layer"
+	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/op"
+)
+
+const (
+	maxHeadSize = 256
+	// drowning is a mask that no score shows through, and that the kernel does not yet take to hide a key.
+	drowning = -1e29
+)
+
+// attention is softmax(scale·q·kᵀ + mask)·v.
+type attention struct {
+	q, kT, v *op.Value
+	scale    float64
+	mask     mask
+}
+
+// mask is what is done to the scores: those where hide is true become fill, and bias is added. Any may be nil.
+type mask struct {
+	bias, hide *op.Value
+	fill       float64
+	inverted   bool // hide is false for those scores
+}
+
+func fuseAttention(p *op.Program) {
+	masks := map[mask]*op.Value{} // which layers share
+	rewrite(func(n *op.Node) *op.Value {
+		a, ok := findAttention(n)
+		if !ok {
+			return nil
+		}
+		if masks[a.mask] == nil {
+			masks[a.mask] = a.mask.emit(p, a.q.Type)
+		}
+		return a.emit(p, masks[a.mask], n.Out[0])
+	})(p)
+}
+
+// findAttention works back from the second product, through values that nothing else uses.
+func findAttention(n *op.Node) (a attention, ok bool) {
+	if n.Op != "MatMul" || !layered(n.Out[0].Type) {
+		return a, false
+	}
+	weights := unguarded(uncast(n.In[0]))
+	softmax := made(weights, "Softmax")
+	if softmax == nil || softmax.Info != weights.Rank()-1 || !private(n.In[0]) || weights.Type != n.Out[0].Type && weights.Type != nd.Float32 {
+		return a, false
+	}
+	a.v, a.scale = n.In[1], 1
+	scores := a.unscale(a.mask.peel(uncast(softmax.In[0])))
+	product := made(scores, "MatMul")
+	if product == nil || !private(softmax.In[0]) || !private(scores) || !alike(scores, n.In[0]) {
+		return a, false
+	}
+	a.q, a.kT = a.unscale(product.In[0]), a.unscale(product.In[1])
+	return a, a.fits()
+}
+
+func private(v *op.Value) bool { return v.OnlyUser() != nil }
+
+// uncast looks behind a cast to or from the float32 in which a 16-bit model takes its softmax.
+func uncast(v *op.Value) *op.Value {
+	if x := operand(v, "Cast"); x != nil && layered(x.Type) && (x.Type == nd.Float32 || v.Type == nd.Float32) && private(v) {
+		return x
+	}
+	return v
+}
+
+// unguarded looks behind the step that makes zeros for a query that sees no key, as the kernel does.
+// It returns nil if anything else uses the weights.
+func unguarded(v *op.Value) *op.Value {
+	if n := made(v, "Where"); n != nil && operand(n.In[0], "IsNaN") == n.In[2] && equals(n.In[1], 0) && len(n.In[2].Users) == 2 && !n.In[2].Result {
+		return n.In[2]
+	}
+	if private(v) {
+		return v
+	}
+	return nil
+}
+
+// unscale moves the numbers that multiply v into the scale.
+func (a *attention) unscale(v *op.Value) *op.Value {
+	for x, c := unscaled(v); x != v; x, c = unscaled(v) {
+		v, a.scale = x, a.scale*c
+	}
+	return v
+}
+
+// peel returns the scores as they were before their mask.
+func (m *mask) peel(v *op.Value) *op.Value {
+	for x, bias := range either(v, "Add") {
+		if m.bias == nil && alike(x, v) && fromProduct(x) {
+			m.bias, v = bias, x
+		}
+	}
+	if n := made(v, "Where"); n != nil {
+		for i, x := range n.In[1:] {
+			if c, ok := number(n.In[2-i]); ok && alike(x, v) && (c <= drowning || v.Type == nd.Float16 && c <= -65504) {
+				m.hide, m.fill, m.inverted = n.In[0], c, i == 0
+				return x
+			}
+		}
+	}
+	return v
+}
+
+// fromProduct tells the scores from what is added to them.
+func fromProduct(v *op.Value) bool {
+	return made(new(attention).unscale(new(mask{bias: v}).peel(v)), "MatMul") != nil && private(v)
+}
+
+func (a *attention) fits() bool {
+	rank := a.q.Rank()
+	if rank != 3 && rank != 4 || a.kT.Rank() != rank || a.v.Rank() != rank {
+		return false
+	}
+	outer := a.q.Shape[:rank-2]
+	return slices.Equal(a.kT.Shape[:rank-2], outer) && slices.Equal(a.v.Shape[:rank-2], outer) && a.kT.Len() > 0 &&
+		max(a.q.Shape[rank-1], a.v.Shape[rank-1]) <= maxHeadSize && 0x1p-32 < a.scale && a.scale < 0x1p32
+}
+
+// emit returns what to add to the scores, or nil. In float32 it raises the lowest finite numbers
+// to drowning, so that a query with such a mask on every key still weighs them equally.
+func (m mask) emit(p *op.Program, t nd.Type) *op.Value {
+	if m.hide == nil && (m.bias == nil || t != nd.Float32) {
+		return m.bias
+	}
+	return p.Mapped(t, func(in []each.Expr) each.Expr {
+		e := each.Const(0)
+		switch {
+		case m.inverted:
+			e = each.Where(in[1], e, each.Const(m.fill))
+		case m.hide != nil:
+			e = each.Where(in[1], each.Const(m.fill), e)
+		}
+		if m.bias != nil {
+			e = e.Add(in[0])
+		}
+		if t == nd.Float32 {
+			e = each.Where(e.LtC(-math.MaxFloat32), e, e.MaxC(drowning))
+		}
+		return e
+	}, m.bias, m.hide)
+}
+
+func (a *attention) emit(p *op.Program, mask, y *op.Value) *op.Value {
+	in := []*op.Value{a.q, p.Permuted(a.kT, swapLast(y.Rank())...), a.v, mask}
+	for i, v := range in {
+		if v != nil {
+			in[i] = p.Reshaped(v, append(slices.Repeat([]int{1}, 4-v.Rank()), v.Shape...)...)
+		}
+	}
+	scale := a.scale
+	fused := p.Define("FusedAttention", func(n *op.Node) {
+		out := n.Output(0, y.Type, append(in[0].Shape[:3:3], in[2].Shape[3])...)
+		out.Order = []int{0, 2, 1, 3} // so that joining the heads is a view
+		n.Run = func(s *driver.Stream, out, in []nd.Array) error {
+			return layer.Attention(s, out[0], in[0], in[1], in[2], layer.AttentionConfig{Scale: scale, Mask: in[3]})
+		}
+	}, in...)
+	return p.Reshaped(fused.Out[0], y.Shape...)
+}
