@@ -4,10 +4,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
-	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/layer"
+	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/nnops"
 	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/op"
 )
 
@@ -47,7 +46,7 @@ func fuseAttention(p *op.Program) {
 
 // findAttention works back from the second product, through values that nothing else uses.
 func findAttention(n *op.Node) (a attention, ok bool) {
-	if n.Op != "MatMul" || !layered(n.Out[0].Type) {
+	if !bare(n) || !layered(n.Out[0].Type) {
 		return a, false
 	}
 	weights := unguarded(uncast(n.In[0]))
@@ -58,11 +57,16 @@ func findAttention(n *op.Node) (a attention, ok bool) {
 	a.v, a.scale = n.In[1], 1
 	scores := a.unscale(a.mask.peel(uncast(softmax.In[0])))
 	product := made(scores, "MatMul")
-	if product == nil || !private(softmax.In[0]) || !private(scores) || !alike(scores, n.In[0]) {
+	if !bare(product) || !private(softmax.In[0]) || !private(scores) || !alike(scores, n.In[0]) {
 		return a, false
 	}
 	a.q, a.kT = a.unscale(product.In[0]), a.unscale(product.In[1])
 	return a, a.fits()
+}
+
+// bare reports whether n is a product and nothing more.
+func bare(n *op.Node) bool {
+	return n != nil && n.Info == nnops.Product{} && n.In[2] == nil && n.In[3] == nil
 }
 
 func private(v *op.Value) bool { return v.OnlyUser() != nil }
@@ -159,13 +163,5 @@ func (a *attention) emit(p *op.Program, mask, y *op.Value) *op.Value {
 			in[i] = p.Reshaped(v, append(slices.Repeat([]int{1}, 4-v.Rank()), v.Shape...)...)
 		}
 	}
-	scale := a.scale
-	fused := p.Define("FusedAttention", func(n *op.Node) {
-		out := n.Output(0, y.Type, append(in[0].Shape[:3:3], in[2].Shape[3])...)
-		out.Order = []int{0, 2, 1, 3} // so that joining the heads is a view
-		n.Run = func(s *driver.Stream, out, in []nd.Array) error {
-			return layer.Attention(s, out[0], in[0], in[1], in[2], layer.AttentionConfig{Scale: scale, Mask: in[3]})
-		}
-	}, in...)
-	return p.Reshaped(fused.Out[0], y.Shape...)
+	return p.Reshaped(nnops.Attention{Scale: a.scale}.Emit(p, in[0], in[1], in[2], in[3], nil), y.Shape...)
 }

@@ -5,9 +5,9 @@
 package fuse
 
 import (
-"iter"
+	"iter"
 
-"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/op"
+	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/op"
 )
 
 // Passes are run in turn on each program. Users and Result are brought up to date before each.
