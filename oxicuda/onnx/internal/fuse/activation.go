@@ -63,40 +63,8 @@ func applied(v *op.Value, f dnn.Activation) *op.Value {
 	return v.Node.In[0]
 }
 
-var plainActivations = map[string]dnn.Activation{
-	"Relu": dnn.ReLU, "Sigmoid": dnn.Sigmoid, "Tanh": dnn.Tanh, "HardSwish": dnn.HardSwish,
-	"Softplus": dnn.Softplus, "Mish": dnn.Mish, "com.microsoft.Gelu": dnn.GELU,
-}
-
 // activationOf returns the function of its first input that n is, or None.
 func activationOf(n *op.Node) dnn.Activation {
-	if n.Expr == nil {
-		return dnn.None
-	}
-	switch n.Op {
-	case "Activation":
-		return n.Info.(dnn.Activation)
-	case "LeakyRelu":
-		return dnn.LeakyReLU(float32(n.Float("alpha", 0.01)))
-	case "Elu":
-		return dnn.ELU(float32(n.Float("alpha", 1)))
-	case "Gelu":
-		if n.Text("approximate", "none") == "tanh" {
-			return dnn.GELUTanh
-		}
-		return dnn.GELU
-	case "HardSigmoid":
-		if n.Float("beta", 0.5) == 0.5 {
-			return dnn.HardSigmoid(float32(n.Float("alpha", 0.2)))
-		}
-	case "Swish":
-		if n.Float("alpha", 1) == 1 {
-			return dnn.SiLU
-		}
-	case "Clip":
-		if n.Float("min", 1) == 0 && n.Float("max", 0) == 6 || len(n.In) == 3 && equals(n.In[1], 0) && equals(n.In[2], 6) {
-			return dnn.ReLU6
-		}
-	}
-	return plainActivations[n.Op]
+	f, _ := n.Info.(dnn.Activation)
+	return f
 }
