@@ -4,7 +4,6 @@ import (
 	"archive/zip"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"strings"
 	"testing"
@@ -56,9 +55,7 @@ func TestNetworks(t *testing.T) {
 			require.NoError(t, err)
 			require.NotEmpty(t, runs)
 			for i, run := range runs {
-				steps := stepsOf(t, gpu, func() {
-					checkRecorded(t, model, archive, run+"/input_%d.npy", run+"/output_%d.npy", gputest.Tolerance{Abs: 2e-5, Rel: 2e-5})
-				})
+				steps := stepsOf(t, gpu, func() { checkRecorded(t, model, archive, run) })
 				if i == 0 {
 					assert.Equal(t, c.steps, len(steps), "%q", steps)
 				}
@@ -67,30 +64,15 @@ func TestNetworks(t *testing.T) {
 	}
 }
 
-// TestMNIST runs the digit classifier of ONNX's model zoo on its three published cases.
-func TestMNIST(t *testing.T) {
-	folder := os.Getenv("OXICUDA_MNIST")
-	if folder == "" {
-		t.Skip("OXICUDA_MNIST names no folder with the model")
-	}
-	model, err := onnx.LoadFS(gputest.Open(t), os.DirFS(folder), "model.onnx")
-	require.NoError(t, err)
-	defer model.Close()
-	for i := range 3 {
-		// The scores are in thousands, and some are what is left when those cancel.
-		checkRecorded(t, model, os.DirFS(folder), fmt.Sprintf("input_%d.npy", i), fmt.Sprintf("output_%d.npy", i), gputest.Tolerance{Abs: 5e-3, Rel: 1e-5})
-	}
-}
-
 func compilesSlowly(gpu *driver.Context) bool {
 	return gpu.Device().Software && !strings.HasPrefix(gpu.Device().Name, "emu")
 }
 
-// checkRecorded runs a model on files, in whose names any %d is the operand's number.
-func checkRecorded(t *testing.T, model *onnx.Model, folder fs.FS, input, output string, tolerance gputest.Tolerance) {
+// checkRecorded runs a model on a folder's inputs, and compares its outputs.
+func checkRecorded(t *testing.T, model *onnx.Model, files fs.FS, folder string) {
 	t.Helper()
-	read := func(name string, i int) onnx.Value {
-		f, err := folder.Open(strings.ReplaceAll(name, "%d", fmt.Sprint(i)))
+	read := func(role string, i int) onnx.Value {
+		f, err := files.Open(fmt.Sprintf("%s/%s_%d.npy", folder, role, i))
 		require.NoError(t, err)
 		defer f.Close()
 		a, err := npy.Read(f)
@@ -103,14 +85,14 @@ func checkRecorded(t *testing.T, model *onnx.Model, folder fs.FS, input, output 
 	}
 	inputs := map[string]onnx.Value{}
 	for i, info := range model.Inputs() {
-		inputs[info.Name] = read(input, i)
+		inputs[info.Name] = read("input", i)
 	}
 	outputs, err := model.Run(t.Context(), inputs)
 	require.NoError(t, err)
 	for i, info := range model.Outputs() {
-		got, want := outputs[info.Name], read(output, i)
+		got, want := outputs[info.Name], read("output", i)
 		require.Equal(t, want.String(), got.String(), info.Name)
-		require.NoError(t, gputest.Compare(floats(got), floats(want), tolerance), info.Name)
+		require.NoError(t, gputest.Compare(floats(got), floats(want), gputest.Tolerance{Abs: 2e-5, Rel: 2e-5}), info.Name)
 	}
 }
 

@@ -6,12 +6,15 @@ import (
 	"os/exec"
 )
 
+//go:embed src/serve.py
+var serveScript string
+
 //go:embed src/layers.py
 var layersScript string
 
 // StartLayers starts a child that takes one layer after another, on a device such as "cuda:0".
 func StartLayers(python, device string) (*Torch, error) {
-	return startTorch(exec.Command(python, "-c", layersScript, device))
+	return startTorch(exec.Command(python, "-c", serveScript+layersScript, device))
 }
 
 // Layer is an operation of a neural network, and what we made of it.
@@ -39,17 +42,23 @@ type Verdict struct {
 
 // Judge has the child compute a layer, which is then the one that it times.
 func (t *Torch) Judge(l Layer) (v Verdict, err error) {
-	request, err := json.Marshal(l)
-	if err != nil {
-		return v, err
-	}
-	pieces := [][]byte{request, {'\n'}}
+	var operands [][]byte
 	for _, x := range append(l.Inputs[:len(l.Inputs):len(l.Inputs)], l.Outputs...) {
-		pieces = append(pieces, x.Bytes)
+		operands = append(operands, x.Bytes)
 	}
-	answer, err := t.ask(pieces...)
+	err = t.exchange(&v, l, operands...)
+	return v, err
+}
+
+// exchange sends a line of JSON and any operands, and decodes the line that answers.
+func (t *Torch) exchange(answer, request any, operands ...[]byte) error {
+	line, err := json.Marshal(request)
 	if err != nil {
-		return v, err
+		return err
 	}
-	return v, json.Unmarshal([]byte(answer), &v)
+	text, err := t.ask(append([][]byte{line, {'\n'}}, operands...)...)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal([]byte(text), answer)
 }

@@ -1,29 +1,14 @@
-"""Usage: layers.py DEVICE. Checks and times neural-network layers for the process at the other end of its pipes.
+"""Follows serve.py. Checks and times neural-network layers.
 
 A request that is a line of JSON describes a layer. After it come the run of elements that each input
 repeats, and our outputs. The answer is a line of JSON with both sides' errors against float64.
-A line with a count is answered with the milliseconds that so many calls of the last layer took.
 """
-import json
 import math
-import os
-import sys
 
-# Whatever a library prints must not get among the answers.
-requests, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "w")
-os.dup2(2, 1)
-
-import torch
 import torch.nn.functional as F
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-device = torch.device(sys.argv[1])
-if device.type == "cuda":
-    torch.cuda.set_device(device)
-torch.backends.cudnn.benchmark = True
 torch.backends.cudnn.benchmark_limit = 0
-torch.backends.cudnn.allow_tf32 = False
-TYPES = {"bf16": torch.bfloat16, "f16": torch.float16, "f32": torch.float32}
 
 
 def attention(s, q, k, v, dout=None):
@@ -77,12 +62,6 @@ def exact(layer, settings, inputs):
     return [torch.cat(parts) for parts in zip(*items)]
 
 
-def errors(got, want):
-    """Returns the root-mean-square error and the greatest, over the root mean square. NaN becomes a huge number."""
-    difference, typical = (got.double() - want).abs().nan_to_num(1e30, 1e30), want.square().mean().sqrt()
-    return {"Mean": (difference.square().mean().sqrt() / typical).item(), "Worst": (difference.max() / typical).item()}
-
-
 def load(request):
     layer, dtype, settings = LAYERS[request["Op"]], TYPES[request["Type"]], request["Settings"]
     inputs, ours = ([read(spec, dtype) for spec in request[side]] for side in ("Inputs", "Outputs"))
@@ -90,37 +69,7 @@ def load(request):
     torch.backends.cudnn.benchmark = False  # searching for the reference's algorithm would only take time
     wants = exact(layer, settings, inputs)
     torch.backends.cudnn.benchmark = True
-    version = f"PyTorch {torch.__version__}, cuDNN {torch.backends.cudnn.version()}"
-    return call, {"Version": version, "Ours": list(map(errors, ours, wants)), "Theirs": list(map(errors, call(), wants))}
+    return call, layer is not attention or len(inputs) == 3, verdict(ours, call(), wants)
 
 
-def batch(call, count, captured):
-    """Returns a run of count calls: as a graph, whose replay spends no time in Python, unless autograd makes them."""
-    def run():
-        for _ in range(count):
-            call()
-
-    if not captured:
-        return run
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        run()
-    return graph.replay
-
-
-for line in requests:
-    if line.startswith(b"{"):
-        request, batches = json.loads(line), {}
-        call, answer = load(request)
-        captured = request["Op"] != "attention" or len(request["Inputs"]) == 3
-    else:
-        for count in {1, int(line)} - batches.keys():
-            batches[count] = batch(call, count, captured)
-        start, stop = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
-        batches[1]()  # not timed: it wakes the device, and hides the batch's launch
-        start.record()
-        batches[int(line)]()
-        stop.record()
-        stop.synchronize()
-        answer = start.elapsed_time(stop)
-    print(json.dumps(answer), file=answers, flush=True)
+serve(load)
