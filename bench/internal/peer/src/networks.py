@@ -39,13 +39,15 @@ class Bert(nn.Module):
     def forward(self, x, mask=None):
         if mask is None:
             return self.model.encoder(x).last_hidden_state
+        # Exported SDPA turns a mask into float32, and so everything after it.
+        self.model.set_attn_implementation("eager" if torch.jit.is_tracing() else "sdpa")
         return self.model(input_ids=x, attention_mask=mask).last_hidden_state
 
 
 def bert_base(request):
     import transformers
-    sizes = dict(vocab_size=50, hidden_size=32, num_hidden_layers=2, num_attention_heads=2, intermediate_size=64) if request["Tiny"] else {}
-    config = transformers.BertConfig(attn_implementation="sdpa", **sizes)
+    tiny = dict(vocab_size=50, hidden_size=32, num_hidden_layers=2, num_attention_heads=2, intermediate_size=64, initializer_range=0.1)
+    config = transformers.BertConfig(attn_implementation="sdpa", **(tiny if request["Tiny"] else {}))
     model, shape = Bert(transformers.BertModel(config, add_pooling_layer=False)), (request["Batch"], request["Tokens"])
     for name, parameter in model.named_parameters():
         if parameter.dim() == 1:
