@@ -62,6 +62,7 @@ var fusions = []struct {
 	{"attention guarded", 2, hiding + scored + "b = Where seen 0 -inf; t = Add s b; p = Softmax t; n = IsNaN p; g = Where n 0 p; y = MatMul g v"},
 	{"attention filled", 2, hiding + scored + "t = Where seen s lowest; p = Softmax t; y = MatMul p v"},
 	{"attention in three dimensions", 1, "q [2,3,4]; k [2,4,5]; v [2,5,6]; B [3,5]; h = Mul q 0.5; s = MatMul h k; t = Add s B; p = Softmax t; y = MatMul p v"},
+	{"attention between casts", 1, scored + "w = Cast s to=1; p = Softmax w; h = CastLike p v; y = MatMul h v"},
 	{"attention along the queries", 3, scored + "p = Softmax s axis=2; y = MatMul p v"},
 	{"attention scaled after its mask", 4, scored + "B [5]; t = Add s B; h = Mul t 2; p = Softmax h; y = MatMul p v"},
 	{"attention filled with a score", 5, hiding + scored + "t = Where seen s -1; p = Softmax t; y = MatMul p v"},
@@ -69,6 +70,8 @@ var fusions = []struct {
 	{"layer norm centred twice", 1, centring + deviating + "c = Sub x m; y = Div c r"},
 	{"layer norm of a sum", 1, "x [3,8]; r [3,8]; G [8]; B [8]; s = Add x r; y = LayerNormalization s G B"},
 	{"rms norm", 1, "d [3,8]; G [8]; " + deviating + "i = Reciprocal r; n = Mul d i; y = Mul G n"},
+	{"rms norm between casts", 3, "x [3,8]; h = Cast x to=10; d = Cast h to=1; s = Mul d d; v = ReduceMean s [-1]; c = Cast 0.5 to=1; " +
+		"e = Add v c; r = Sqrt e; n = Div d r; b = Cast n to=10; y = Neg b"},
 	{"norm of columns", 6, "x [4,4]; m = ReduceMean x [0]; d = Sub x m; s = Mul d d; v = ReduceMean s [0]; e = Add v 0.001; r = Sqrt e; y = Div d r"},
 	{"chain", 1, "x [3,5]; z [5]; a = Mul x z; b = Exp a; c = Sub a b; d = Mul c 40; i = Cast d to=3; j = Add i i; f = Cast j to=1; y = Cast f to=10"},
 	{"chain after a broadcast", 2, "x [3,5]; z [5]; a = Exp z; b = Add x a; y = Neg b"},

@@ -69,16 +69,6 @@ func bare(n *op.Node) bool {
 	return n != nil && n.Info == nnops.Product{} && n.In[2] == nil && n.In[3] == nil
 }
 
-func private(v *op.Value) bool { return v.OnlyUser() != nil }
-
-// uncast looks behind a cast to or from the float32 in which a 16-bit model takes its softmax.
-func uncast(v *op.Value) *op.Value {
-	if x := operand(v, "Cast"); x != nil && layered(x.Type) && (x.Type == nd.Float32 || v.Type == nd.Float32) && private(v) {
-		return x
-	}
-	return v
-}
-
 // unguarded looks behind the step that makes zeros for a query that sees no key, as the kernel does.
 // It returns nil if anything else uses the weights.
 func unguarded(v *op.Value) *op.Value {

@@ -157,3 +157,13 @@ func other(v *op.Value, operator string) (with, result *op.Value) {
 	}
 	return nil, nil
 }
+
+func private(v *op.Value) bool { return v.OnlyUser() != nil }
+
+// uncast looks behind a cast to or from the float32 in which a 16-bit model takes a softmax or a norm.
+func uncast(v *op.Value) *op.Value {
+	if x := operand(v, "Cast"); x != nil && layered(x.Type) && (x.Type == nd.Float32 || v.Type == nd.Float32) {
+		return x
+	}
+	return v
+}

@@ -3,6 +3,7 @@ package fuse
 import (
 	"slices"
 
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
 	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/nnops"
 	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/op"
 )
@@ -87,6 +88,11 @@ func growNorms(p *op.Program) {
 		}
 		x, weight, bias, residual, y := n.In[0], n.In[1], n.In[2], n.In[3], n.Out[0]
 		covered := x.Shape[x.Rank()-c.Dims:]
+		// A norm computes in float32 anyway, so it needs no casts to that and back.
+		if narrow, back := uncast(x), y.OnlyUser(); x.Type == nd.Float32 && narrow != x && residual == nil &&
+			back != nil && back.Op == "Cast" && alike(back.Out[0], narrow) {
+			x, y = narrow, back.Out[0]
+		}
 		if v, result := other(y, "Mul"); weight == nil && bias == nil && v != nil && slices.Equal(v.Shape, covered) {
 			weight, y = v, result
 		}
