@@ -61,6 +61,8 @@ var fusions = []struct {
 	{"attention with the lowest mask", 2, hiding + scored + "b = Where seen 0 lowest; t = Add b s; p = Softmax t; y = MatMul p v"},
 	{"attention guarded", 2, hiding + scored + "b = Where seen 0 -inf; t = Add s b; p = Softmax t; n = IsNaN p; g = Where n 0 p; y = MatMul g v"},
 	{"attention filled", 2, hiding + scored + "t = Where seen s lowest; p = Softmax t; y = MatMul p v"},
+	{"attention twice under one mask", 3, hiding + scored + "b = Where seen 0 lowest; t = Add s b; p = Softmax t; o = MatMul p v; " +
+		"z = MatMul o k; c = Where seen 0 lowest; a = Add z c; e = Softmax a; y = MatMul e v"},
 	{"attention in three dimensions", 1, "q [2,3,4]; k [2,4,5]; v [2,5,6]; B [3,5]; h = Mul q 0.5; s = MatMul h k; t = Add s B; p = Softmax t; y = MatMul p v"},
 	{"attention between casts", 1, scored + "w = Cast s to=1; p = Softmax w; h = CastLike p v; y = MatMul h v"},
 	{"attention along the queries", 3, scored + "p = Softmax s axis=2; y = MatMul p v"},
@@ -70,9 +72,10 @@ var fusions = []struct {
 	{"layer norm centred twice", 1, centring + deviating + "c = Sub x m; y = Div c r"},
 	{"layer norm of a sum", 1, "x [3,8]; r [3,8]; G [8]; B [8]; s = Add x r; y = LayerNormalization s G B"},
 	{"rms norm", 1, "d [3,8]; G [8]; " + deviating + "i = Reciprocal r; n = Mul d i; y = Mul G n"},
-	{"rms norm between casts", 3, "x [3,8]; h = Cast x to=10; d = Cast h to=1; s = Mul d d; v = ReduceMean s [-1]; c = Cast 0.5 to=1; " +
+	{"rms norm between casts", 3, "x [3,8]; h = Cast x to=10; d = Cast h to=1; s = Mul d d; v = ReduceMean s [-1]; E [1]; a = Abs E; c = Cast a to=1; " +
 		"e = Add v c; r = Sqrt e; n = Div d r; b = Cast n to=10; y = Neg b"},
 	{"norm of columns", 6, "x [4,4]; m = ReduceMean x [0]; d = Sub x m; s = Mul d d; v = ReduceMean s [0]; e = Add v 0.001; r = Sqrt e; y = Div d r"},
+	{"repeats", 1, "x [4]; z [4]; a = Sub x z; b = Sub z x; c = Sub x z; d = Mul c 2; e = Mul c 3; y = Sum a b b d e"},
 	{"chain", 1, "x [3,5]; z [5]; a = Mul x z; b = Exp a; c = Sub a b; d = Mul c 40; i = Cast d to=3; j = Add i i; f = Cast j to=1; y = Cast f to=10"},
 	{"chain after a broadcast", 2, "x [3,5]; z [5]; a = Exp z; b = Add x a; y = Neg b"},
 	{"chain of many arrays", 2, "a [4]; b [4]; c [4]; d [4]; e [4]; f [4]; g [4]; h [4]; i [4]; s = Sum a b c d e f g h; y = Mul s i"},
@@ -102,7 +105,9 @@ func TestFusions(t *testing.T) {
 			if !emulated {
 				return
 			}
-			if !strings.Contains(c.sketch, "lowest") { // the manual says how 16-bit types differ there
+			if strings.Contains(c.sketch, "lowest") { // the manual says how float16 differs there
+				check(nd.BFloat16, strings.ReplaceAll(c.sketch, "lowest", "-3.3895314e38"), 1.0/32, "y")
+			} else {
 				assert.LessOrEqual(t, len(check(nd.Float16, c.sketch, 1.0/128, "y")), c.steps)
 			}
 			g, _ := sketch(t, nd.Float32, c.sketch, nil)

@@ -38,8 +38,8 @@ func TestNetworks(t *testing.T) {
 		{"bert/dynamo.onnx", 15, false},
 		{"bert_eager/script.onnx", 15, false},
 		{"bert_eager/dynamo.onnx", 15, false},
-		{"yolo/script.onnx", 19, false},
-		{"yolo/dynamo.onnx", 19, false},
+		{"yolo/script.onnx", 18, false},
+		{"yolo/dynamo.onnx", 18, false},
 		{"crnn/script.onnx", 7, false},
 		{"crnn/dynamo.onnx", 7, false},
 	} {
@@ -101,6 +101,7 @@ func stepsOf(t *testing.T, gpu *driver.Context, f func()) (steps []string) {
 	t.Helper()
 	p, err := profile.Start(gpu)
 	require.NoError(t, err)
+	defer p.Stop() //nolint:errcheck // in case f fails
 	f()
 	report, err := p.Stop()
 	require.NoError(t, err)

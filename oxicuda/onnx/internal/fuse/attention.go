@@ -1,19 +1,16 @@
 package fuse
 
 import (
-	"math"
 	"slices"
 
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
-	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
 	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/nnops"
 	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/op"
 )
 
 const (
 	maxHeadSize = 256
-	// drowning is a mask that no score shows through, and that the kernel does not yet take to hide a key.
-	drowning = -1e29
+	drowning    = -1e29 // a mask that no score shows through
 )
 
 // attention is softmax(scale·q·kᵀ + mask)·v.
@@ -30,18 +27,18 @@ type mask struct {
 	inverted   bool // hide is false for those scores
 }
 
-func fuseAttention(p *op.Program) {
-	masks := map[mask]*op.Value{} // which layers share
-	rewrite(func(n *op.Node) *op.Value {
-		a, ok := findAttention(n)
-		if !ok {
-			return nil
+func fuseAttention(n *op.Node) *op.Value {
+	a, ok := findAttention(n)
+	if !ok {
+		return nil
+	}
+	in := []*op.Value{a.q, n.Permuted(a.kT, swapLast(a.q.Rank())...), a.v, a.mask.additive(n.Program, a.q.Type)}
+	for i, v := range in {
+		if v != nil {
+			in[i] = n.Reshaped(v, append(slices.Repeat([]int{1}, 4-v.Rank()), v.Shape...)...)
 		}
-		if masks[a.mask] == nil {
-			masks[a.mask] = a.mask.emit(p, a.q.Type)
-		}
-		return a.emit(p, masks[a.mask], n.Out[0])
-	})(p)
+	}
+	return n.Reshaped(nnops.Attention{Scale: a.scale}.Emit(n.Program, in[0], in[1], in[2], in[3], nil), n.Out[0].Shape...)
 }
 
 // findAttention works back from the second product, through values that nothing else uses.
@@ -122,36 +119,18 @@ func (a *attention) fits() bool {
 		max(a.q.Shape[rank-1], a.v.Shape[rank-1]) <= maxHeadSize && 0x1p-32 < a.scale && a.scale < 0x1p32
 }
 
-// emit returns what to add to the scores, or nil. In float32 it raises the lowest finite numbers
-// to drowning, so that a query with such a mask on every key still weighs them equally.
-func (m mask) emit(p *op.Program, t nd.Type) *op.Value {
-	if m.hide == nil && (m.bias == nil || t != nd.Float32) {
+// additive returns what to add to the scores, or nil.
+func (m mask) additive(p *op.Program, t nd.Type) *op.Value {
+	if m.hide == nil {
 		return m.bias
 	}
-	return p.Mapped(t, func(in []each.Expr) each.Expr {
-		e := each.Const(0)
-		switch {
-		case m.inverted:
-			e = each.Where(in[1], e, each.Const(m.fill))
-		case m.hide != nil:
-			e = each.Where(in[1], each.Const(m.fill), e)
-		}
-		if m.bias != nil {
-			e = e.Add(in[0])
-		}
-		if t == nd.Float32 {
-			e = each.Where(e.LtC(-math.MaxFloat32), e, e.MaxC(drowning))
-		}
-		return e
-	}, m.bias, m.hide)
-}
-
-func (a *attention) emit(p *op.Program, mask, y *op.Value) *op.Value {
-	in := []*op.Value{a.q, p.Permuted(a.kT, swapLast(y.Rank())...), a.v, mask}
-	for i, v := range in {
-		if v != nil {
-			in[i] = p.Reshaped(v, append(slices.Repeat([]int{1}, 4-v.Rank()), v.Shape...)...)
-		}
+	yes, no := op.Scalar(t, m.fill), op.Scalar(t, 0)
+	if m.inverted {
+		yes, no = no, yes
 	}
-	return p.Reshaped(nnops.Attention{Scale: a.scale}.Emit(p, in[0], in[1], in[2], in[3], nil), y.Shape...)
+	filled := p.Emit("Where", nil, m.hide, yes, no)
+	if m.bias == nil {
+		return filled
+	}
+	return p.Emit("Add", nil, filled, m.bias)
 }

@@ -13,11 +13,13 @@ import (
 // Passes are run in turn on each program. Users and Result are brought up to date before each.
 // Those that take the larger patterns come first, since the later ones would take their pieces.
 var Passes = []op.Pass{
+	shareRepeats,
 	rewrite(transposeInPlace),
 	rewrite(findActivation),
 	rewrite(findNorm),
 	growNorms,
-	fuseAttention,
+	rewrite(fuseAttention),
+	shareRepeats,
 	fuseLinear,
 	mergeProducts,
 	fuseChains,

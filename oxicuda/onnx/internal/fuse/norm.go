@@ -41,9 +41,7 @@ func normed(d, square, y *op.Value) *op.Value {
 		if c.RMS = x == nil; c.RMS {
 			x = d
 		}
-		// Some exporters subtract the mean twice.
-		t := termOf(squares, d)
-		if t.scale == 1 && len(t.factors) == 2 && !slices.ContainsFunc(t.factors, func(f *op.Value) bool { return f != d && (c.RMS || centred(f, dims) != x) }) {
+		if power(squares, 1, d, 2) {
 			return c.Emit(y.Node.Program, x, nil, nil, nil)[0]
 		}
 	}

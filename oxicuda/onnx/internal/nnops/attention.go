@@ -24,7 +24,7 @@ const maxHead = 256
 
 // lifted keeps a finite mask above what package layer takes to hide a key. Exporters pad with the least
 // float, and a query that has only padding then weighs all keys alike, where one that sees none gives zeros.
-var lifted = each.Where(each.X.LtC(-math.MaxFloat32), each.X, each.X.MaxC(-0x1p96))
+func lifted(x each.Expr) each.Expr { return each.Where(x.LtC(-math.MaxFloat32), x, x.MaxC(-0x1p96)) }
 
 // Attention is the Info of an Attention node, which makes softmax(scale·q·kᵀ + mask)·v. Its inputs are q, k and v,
 // which are [batch, heads, length, size], then a mask that is added, and the keys' lengths. The last two may be nil.
@@ -44,7 +44,7 @@ func (c Attention) Emit(p *op.Program, q, k, v, mask, lengths *op.Value) *op.Val
 		return y
 	}
 	if mask != nil && mask.Type != nd.Bool && q.Type != nd.Float16 {
-		mask = computed(p, q.Type, mask.Shape, lifted, nil, mask)
+		mask = mapped(p, q.Type, lifted, mask)
 	}
 	mask = additive(p, mask, q.Type)
 	if c.Causal && lengths == nil && c.Past != 0 && c.Past != shape[3]-shape[2] { // neither corner is on the diagonal
