@@ -17,12 +17,15 @@ require (
 	github.com/stretchr/testify v1.12.1
 )
 
+require google.golang.org/protobuf v1.36.12 // indirect
+
 require (
 	github.com/ebitengine/purego v0.11.3 // indirect
 	github.com/gofrs/flock v0.13.2 // indirect
 	github.com/oxicuda-go/oxicuda/autotune v0.1.0 // indirect
 	github.com/oxicuda-go/oxicuda/backend v0.1.0
 	github.com/oxicuda-go/oxicuda/dnn v0.1.0
+	github.com/oxicuda-go/oxicuda/oxicuda v0.1.0
 	go.yaml.in/yaml/v3 v3.0.5 // indirect
 	golang.org/x/sys v0.51.0 // indirect
 )
