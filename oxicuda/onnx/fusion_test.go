@@ -101,7 +101,7 @@ func TestFusions(t *testing.T) {
 				return steps
 			}
 			steps := check(nd.Float32, c.sketch, 1e-5, "y")
-			assert.Equal(t, c.steps, len(steps), "%q", steps)
+			assert.Len(t, steps, c.steps)
 			if !emulated {
 				return
 			}

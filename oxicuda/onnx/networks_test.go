@@ -57,7 +57,7 @@ func TestNetworks(t *testing.T) {
 			for i, run := range runs {
 				steps := stepsOf(t, gpu, func() { checkRecorded(t, model, archive, run) })
 				if i == 0 {
-					assert.Equal(t, c.steps, len(steps), "%q", steps)
+					assert.Len(t, steps, c.steps)
 				}
 			}
 		})

@@ -26,7 +26,7 @@ func shareRepeats(p *op.Program) {
 		var operands strings.Builder
 		for _, v := range n.In {
 			if v != nil && scalar(v) {
-				fmt.Fprint(&operands, v, v.Host.Data)
+				fmt.Fprintf(&operands, "%v%x ", v, v.Host.Data)
 			} else {
 				fmt.Fprintf(&operands, "%p ", v)
 			}
