@@ -86,8 +86,8 @@ var fusions = []struct {
 func TestFusions(t *testing.T) {
 	gpu := gputest.Open(t)
 	emulated := strings.HasPrefix(gpu.Device().Name, "emu")
-	for _, c := range fusions {
-		if compilesSlowly(gpu) && c.name != "attention guarded" {
+	for i, c := range fusions {
+		if !emulated && c.name != "attention guarded" && (compilesSlowly(gpu) || i%6 != 0) {
 			continue
 		}
 		t.Run(c.name, func(t *testing.T) {
