@@ -35,15 +35,28 @@ func (c *call) like(t nd.Type, a nd.Array) value {
 }
 
 // matrix is new for an operand of later products. Long rows of 16-bit floats, such as
-// a vocabulary's logits, are spaced so that tensor cores can load them without a copy.
+// a vocabulary's logits, are padded so that tensor cores can load them without a copy.
 func (c *call) matrix(t nd.Type, shape ...int) value {
-	const long, aligned, line = 1024, 8, 64 // elements, in a row and in 16 and 128 bytes
+	const long, aligned = 1024, 8
 	last := len(shape) - 1
 	if last < 1 || t.Size() != 2 || shape[last] < long || shape[last]%aligned == 0 {
 		return c.new(t, shape...)
 	}
-	padded := c.new(t, resized(shape, last, (shape[last]+line-1)/line*line)...)
-	return padded.with(padded.Slice(last, 0, shape[last], 1))
+	all := c.new(t, resized(shape, last, padded(shape[last]))...)
+	all.store.columns = shape[last]
+	return all.with(all.Slice(last, 0, shape[last], 1))
+}
+
+// padded rounds a row of 16-bit floats up to whole lines of 128 bytes.
+func padded(columns int) int { return (columns + 63) / 64 * 64 }
+
+// withPadding returns x with the padding after each row, if it is consecutive rows of a [call.matrix].
+func withPadding(x value) (value, bool) {
+	if x.Rank() != 2 || x.Len() == 0 || x.Shape[1] != x.store.columns || x.Strides[1] != 1 || x.Strides[0] != padded(x.Shape[1]) {
+		return x, false
+	}
+	start, _ := memory.Distance(x.store.data, x.Data)
+	return x.with(must(nd.Over(x.store.data.Slice(start, x.store.data.Len()), x.Type, x.Shape[0], x.Strides[0]))), true
 }
 
 // broadcast is new in the shape that the operands stretch to, laid out as the first that has it.

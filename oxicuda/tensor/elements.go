@@ -102,7 +102,9 @@ func elements(name string, t *Tensor, as nd.Type, packed bool) (a nd.Array, err 
 		case packed && !x.Packed():
 			refuse("%v has the strides %v; call Contiguous first, or use StridedBuffer", x.Array, x.Strides)
 		default:
-			a = x.Array
+			t.claim.mu.Lock()
+			defer t.claim.mu.Unlock()
+			a, t.claim.pinned = x.Array, t
 		}
 	}, t)
 	return a, err

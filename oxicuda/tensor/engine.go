@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"weak"
 
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
@@ -25,8 +24,8 @@ type Engine struct {
 	mu     sync.Mutex
 	modes  []*modes // the last is in force
 	scopes []*scope
-	kept   []weak.Pointer[Tensor] // those in no scope
-	err    error                  // why the engine cannot be used
+	kept   []kept
+	err    error // why the engine cannot be used
 }
 
 // modes is how operations run. It never changes.
@@ -88,14 +87,14 @@ func (e *Engine) Close() error {
 		return nil
 	}
 	e.mu.Lock()
-	scopes, kept := slices.Clone(e.scopes), e.kept
+	scopes, lasting := slices.Clone(e.scopes), e.kept
 	e.kept, e.err = nil, errEngineClosed
 	e.mu.Unlock()
 	for _, s := range scopes {
 		e.leave(s)
 	}
-	for _, p := range kept {
-		p.Value().Close()
+	for _, k := range lasting {
+		k.claim.release()
 	}
 	return nil
 }

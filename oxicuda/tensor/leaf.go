@@ -19,11 +19,11 @@ type leaf struct {
 func (t *Tensor) RequireGrad() *Tensor {
 	err := perform("RequireGrad", func(c *call) {
 		x := c.floats(0)
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		if t.from.node == nil && !t.closed {
+		t.claim.mu.Lock()
+		defer t.claim.mu.Unlock()
+		if t.claim.from.node == nil && !t.claim.closed {
 			x.store.parameter.Store(true)
-			t.from = edge{node: &node{name: "a leaf", e: t.e, born: clock.Add(1), outputs: []nd.Array{x.layout()}, leaf: new(leaf)}}.retain()
+			t.claim.from = edge{node: &node{name: "a leaf", e: t.e, born: clock.Add(1), outputs: []nd.Array{x.layout()}, leaf: new(leaf)}}.retain()
 		}
 	}, t)
 	if err != nil {
@@ -34,23 +34,23 @@ func (t *Tensor) RequireGrad() *Tensor {
 
 // Freeze makes t require no gradient from now on, and returns it. A leaf loses its gradient and its hooks.
 func (t *Tensor) Freeze() *Tensor {
-	if t != nil {
-		t.mu.Lock()
-		from := t.from
-		t.from = edge{}
-		t.mu.Unlock()
+	if t.exists() {
+		t.claim.mu.Lock()
+		from := t.claim.from
+		t.claim.from = edge{}
+		t.claim.mu.Unlock()
 		from.release()
 	}
 	return t
 }
 
 func (t *Tensor) node() *node {
-	if t == nil {
+	if !t.exists() {
 		return nil
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.from.node
+	t.claim.mu.Lock()
+	defer t.claim.mu.Unlock()
+	return t.claim.from.node
 }
 
 // RequiresGrad reports whether t is a leaf, or was computed from one outside [Engine.NoGrad].
@@ -102,7 +102,7 @@ func (t *Tensor) SetGrad(g *Tensor) error {
 		isLeaf := c.edges[0].node.withLeaf(func(l *leaf) {
 			l.grad.Close()
 			if l.grad, l.valid, l.fixed = nil, g != nil, g != nil; g != nil {
-				l.grad = &Tensor{e: t.e, value: grad.retain()}
+				l.grad = newTensor(t.e, grad, edge{})
 			}
 		})
 		if !isLeaf {

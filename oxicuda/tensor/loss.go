@@ -1,12 +1,14 @@
 package tensor
 
 import (
+	"math"
 	"slices"
 
 	"github.com/oxicuda-go/oxicuda/dnn"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/layer"
+	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
 // CrossEntropyConfig is the settings of [Tensor.CrossEntropyWith].
@@ -53,21 +55,39 @@ func (t *Tensor) CrossEntropyWith(targets *Tensor, config CrossEntropyConfig) *T
 		if c.tracks {
 			logSumExp = c.new(nd.Float32, targets.Shape...)
 		}
+		if weight.Absent() && config.Smoothing == 0 {
+			logits, targets = c.wholeLines(logits, targets, config.IgnoreIndex)
+		}
 		loss := c.new(nd.Float32, shape...)
 		check(layer.CrossEntropy(c.s, loss.Array, logits.Array, targets.Array, with(weight, logSumExp)))
 		c.record(func(b *step) {
-			logits := b.saved[0]
-			grad := logits // which are the largest array of a language model, and now spent
-			if !logits.exclusive() && logits.Strides[logits.Rank()-1] == 1 {
-				grad = b.matrix(logits.Type, logits.Shape...)
-			} else if !logits.exclusive() {
+			logits, last := b.saved[0], b.saved[0].Rank()-1
+			grad := logits // a language model's largest array, and now spent
+			if !logits.exclusive() {
 				grad = b.like(logits.Type, logits.Array)
 			}
 			check(layer.CrossEntropyBackward(b.s, grad.Array, b.dy.Array, logits.Array, b.saved[1].Array, with(b.saved[2], b.saved[3])))
-			b.give(0, grad)
+			b.give(0, grad.with(grad.Slice(last, 0, b.operand(0).Shape[last], 1)))
 		}, logits, targets, weight, logSumExp)
 		return loss
 	}, t, targets, config.Weight)
+}
+
+// pastClasses makes int32s of targets, such that one past the last class is past any padding too.
+var pastClasses = each.Where(first.Ge(scalar), each.Const(math.MaxInt32), first.MaxC(-1))
+
+// wholeLines makes impossible classes of the padding after each row of logits, if they have
+// any. The loss and its gradient then move 16 bytes at a time, and the gradient is padded too.
+func (c *call) wholeLines(logits, targets value, ignored int) (_, _ value) {
+	wide, ok := withPadding(logits)
+	needs := ptx.FeatureNonFinite | targets.Type.Needs()
+	if !ok || ignored >= logits.Shape[1] || targets.Type != nd.Int32 && targets.Type != nd.Int64 || !c.s.Context().Device().Features.Has(needs) {
+		return logits, targets
+	}
+	c.fill(wide.with(wide.Slice(1, logits.Shape[1], wide.Shape[1], 1)), math.Inf(-1))
+	within := c.like(nd.Int32, targets.Array)
+	c.set(within, pastClasses, []float64{float64(logits.Shape[1])}, targets)
+	return wide, within
 }
 
 func (config CrossEntropyConfig) ofProbabilities(c *call, in []*Tensor) *Tensor {

@@ -103,7 +103,7 @@ type BatchNormConfig struct {
 	_ struct{}
 	// Training normalises by the batch's own statistics, and not by the running ones.
 	Training bool
-	// RunningMean and RunningVariance are [channels]. Training does not need them. If they
+	// RunningMean and RunningVariance are [channels]. Training needs neither. If both
 	// are there, it moves them in place towards the batch's mean and unbiased variance.
 	RunningMean, RunningVariance *Tensor
 	// Momentum is the fraction of the way that they move. Zero means 0.1.
@@ -123,6 +123,10 @@ func (t *Tensor) BatchNorm(weight, bias *Tensor, config BatchNormConfig) *Tensor
 	return run("BatchNorm", func(c *call) value {
 		x, weight := c.floats(0), c.in[1]
 		mean, spread := c.borrow(config.RunningMean), c.borrow(config.RunningVariance)
+		if !config.Training {
+			c.constant(3, "RunningMean")
+			c.constant(4, "RunningVariance")
+		}
 		forward := settings
 		moves := config.Training && !c.repeated && !(mean.Absent() && spread.Absent())
 		if moves {

@@ -111,15 +111,14 @@ func (e *Engine) leave(s *scope) error {
 
 // own returns a new tensor of the innermost scope, which shares v and its place in the graph.
 func (e *Engine) own(v value, from edge) *Tensor {
-	t := &Tensor{e: e, value: v.retain(), from: from.retain()}
+	t := newTensor(e, v, from)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.place(t, len(e.scopes)-1)
 	return t
 }
 
-// place puts t in the scope at that depth, or below zero in none. The engine holds those
-// weakly, so that the garbage collector can free one that was dropped and never closed.
+// place puts t in the scope at that depth, or below zero in none.
 func (e *Engine) place(t *Tensor, depth int) {
 	if depth >= 0 {
 		t.scope = e.scopes[depth]
@@ -127,7 +126,22 @@ func (e *Engine) place(t *Tensor, depth int) {
 		return
 	}
 	t.scope = nil
-	e.kept = append(sweep(e.kept, func(p weak.Pointer[Tensor]) bool { return p.Value().isClosed() }), weak.Make(t))
+	e.kept = append(sweep(e.kept, kept.collect), kept{weak.Make(t), t.claim})
+}
+
+// kept is a tensor in no scope. It is held weakly, so that one which was dropped and never closed is freed in the end.
+type kept struct {
+	tensor weak.Pointer[Tensor]
+	claim  *claim
+}
+
+// collect reports whether the tensor is closed or gone, and if so releases it.
+func (k kept) collect() bool {
+	gone := k.tensor.Value().isClosed()
+	if gone {
+		k.claim.release()
+	}
+	return gone
 }
 
 // sweep drops the dead from a long list that is full, and leaves it half empty.

@@ -117,7 +117,7 @@ func (b *step) update(i int) (dst, old value) {
 	if l := b.leaf(i); l != nil {
 		started := l.holds()
 		if l.grad.isClosed() {
-			l.grad, l.fixed = &Tensor{e: b.node.inputs[i].node.e, value: b.like(like.Type, like).retain()}, false
+			l.grad, l.fixed = newTensor(b.node.inputs[i].node.e, b.like(like.Type, like), edge{}), false
 		}
 		dst, l.valid = b.borrow(l.grad), true
 		dst.store.version.Add(1)

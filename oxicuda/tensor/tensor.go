@@ -17,10 +17,22 @@ type Tensor struct {
 	value value
 	err   error
 	scope *scope // guarded by the engine's mutex
+	claim *claim // nil if it carries an error
+}
 
+// claim is what a tensor keeps alive. It stands apart so that an engine can release that
+// of a tensor which the garbage collector has taken.
+type claim struct {
 	mu     sync.Mutex
+	store  *storage
 	from   edge // where its gradient goes, if it requires one
 	closed bool
+	pinned *Tensor // itself, if its buffer is in use without it
+}
+
+// newTensor returns a tensor in no scope, which shares v and its place in the graph.
+func newTensor(e *Engine, v value, from edge) *Tensor {
+	return &Tensor{e: e, value: v, claim: &claim{store: v.retain().store, from: from.retain()}}
 }
 
 var (
@@ -44,37 +56,43 @@ func (t *Tensor) Err() error {
 // Close frees t before its scope ends. Other views of its elements, and a backward pass
 // that needs them, are not affected. The error is always nil.
 func (t *Tensor) Close() error {
-	if t == nil {
-		return nil
-	}
-	t.mu.Lock()
-	closed, from := t.closed, t.from
-	t.closed, t.from = true, edge{}
-	t.mu.Unlock()
-	if !closed {
-		t.value.release()
-		from.release()
+	if t.exists() {
+		t.claim.release()
 	}
 	return nil
 }
 
+// exists reports whether t ever had elements.
+func (t *Tensor) exists() bool { return t != nil && t.claim != nil }
+
+func (c *claim) release() {
+	c.mu.Lock()
+	closed, from := c.closed, c.from
+	c.closed, c.from = true, edge{}
+	c.mu.Unlock()
+	if !closed {
+		c.store.release()
+		from.release()
+	}
+}
+
 func (t *Tensor) isClosed() bool {
-	if t == nil {
+	if !t.exists() {
 		return true
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.closed
+	t.claim.mu.Lock()
+	defer t.claim.mu.Unlock()
+	return t.claim.closed
 }
 
 // hold returns t's parts for the caller to release, unless it is closed.
 func (t *Tensor) hold() (v value, from edge, ok bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.closed {
+	t.claim.mu.Lock()
+	defer t.claim.mu.Unlock()
+	if t.claim.closed {
 		return value{}, edge{}, false
 	}
-	return t.value.retain(), t.from.retain(), true
+	return t.value.retain(), t.claim.from.retain(), true
 }
 
 func (t *Tensor) array() nd.Array {

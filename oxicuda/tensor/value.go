@@ -15,6 +15,7 @@ type storage struct {
 	data      memory.Buffer[byte]
 	born      uint64
 	borrowed  bool // it is the caller's to free
+	columns   int  // if it is a matrix with padded rows, those of each that tensors can view
 	refs      atomic.Int32
 	version   atomic.Uint64 // counts changes in place
 	parameter atomic.Bool   // a leaf is a view of it
