@@ -91,7 +91,7 @@ func (e *Engine) Close() error {
 	e.kept, e.err = nil, errEngineClosed
 	e.mu.Unlock()
 	for _, s := range scopes {
-		e.leave(s)
+		_ = e.leave(s) // its own Scope call reports that
 	}
 	for _, k := range lasting {
 		k.claim.release()

@@ -38,7 +38,8 @@ type norm struct {
 func (n norm) of(t, weight, bias *Tensor, epsilon float64) *Tensor {
 	return run(n.name, func(c *call) value {
 		x, weight, bias := c.floats(0), c.in[1], c.in[2]
-		config, sets := layer.NormConfig{Epsilon: epsilon}, 0
+		config := layer.NormConfig{Epsilon: epsilon}
+		var sets int
 		if n.groups == nil {
 			config.Dims = max(weight.Rank(), bias.Rank(), 1)
 			sets = nd.Count(x.Shape[:axis(x, -config.Dims)])
@@ -128,7 +129,7 @@ func (t *Tensor) BatchNorm(weight, bias *Tensor, config BatchNormConfig) *Tensor
 			c.constant(4, "RunningVariance")
 		}
 		forward := settings
-		moves := config.Training && !c.repeated && !(mean.Absent() && spread.Absent())
+		moves := config.Training && !c.repeated && (!mean.Absent() || !spread.Absent())
 		if moves {
 			carry(c.e.Err())
 		}

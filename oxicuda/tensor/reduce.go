@@ -9,7 +9,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/reduce"
 )
 
-// KeepDims, among the dimensions given to a reduction, leaves those with a size of one, so
+// KeepDims may be among the dimensions given to a reduction. It leaves those with a size of one, so
 // that the result broadcasts against the input: x.Sub(x.Mean(-1, KeepDims)).
 const KeepDims = math.MinInt
 

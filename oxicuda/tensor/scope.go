@@ -50,8 +50,7 @@ func (e *Engine) Fail(err error) *Tensor {
 	if err == nil {
 		err = nd.Invalid("tensor.Engine.Fail: the error is nil")
 	}
-	e.note(err)
-	return &Tensor{e: e, err: err}
+	return &Tensor{e: e, err: e.note(err)}
 }
 
 // Err returns the first error in the scopes that are open, or why the engine cannot be used.
