@@ -113,7 +113,7 @@ func (m *gpt) loss(ids, next T) T {
 
 // TestTraining checks mixed precision against float32, and that a loop learns in flat memory with the collector off.
 func TestTraining(t *testing.T) {
-	e := newEngine(t)
+	e := briskEngine(t)
 	vocabulary, width, heads, length := 50257, 256, 4, 256
 	if gputest.Small(e.Stream()) {
 		vocabulary, width, heads, length = 11, 8, 1, 3
