@@ -14,7 +14,6 @@ import (
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/oxicuda/onnx"
-	"github.com/oxicuda-go/oxicuda/oxicuda/profile"
 )
 
 var onnxFamily = family{
@@ -168,15 +167,5 @@ func profileModel(e *env, file string, inputs map[string]onnx.DeviceTensor) erro
 	if err := infer(e.gpu.Stream(), model, inputs, nil); err != nil {
 		return err
 	}
-	p, err := profile.Start(e.gpu)
-	if err != nil {
-		return err
-	}
-	failed := infer(e.gpu.Stream(), model, inputs, nil)
-	report, err := p.Stop()
-	if err := cmp.Or(failed, err); err != nil {
-		return err
-	}
-	e.logf("%v\n", report)
-	return nil
+	return e.profile(func() error { return infer(e.gpu.Stream(), model, inputs, nil) })
 }

@@ -15,7 +15,6 @@ import (
 
 	"github.com/oxicuda-go/oxicuda/bench/internal/measure"
 	"github.com/oxicuda-go/oxicuda/bench/internal/peer"
-	"github.com/oxicuda-go/oxicuda/oxicuda/profile"
 	nt "github.com/oxicuda-go/oxicuda/oxicuda/tensor"
 	"github.com/oxicuda-go/oxicuda/oxicuda/tensor/nn"
 	"github.com/oxicuda-go/oxicuda/oxicuda/tensor/optim"
@@ -149,16 +148,11 @@ func profileStep(e *env, step func() error) error {
 		return err
 	}
 	began := time.Now()
-	err := step()
-	host := time.Since(began)
-	p, startErr := profile.Start(e.gpu)
-	if startErr != nil {
-		return startErr
+	if err := step(); err != nil {
+		return err
 	}
-	err = cmp.Or(err, step())
-	report, stopErr := p.Stop()
-	e.logf("train: the host enqueues a step in %v\n%v\n", host, report)
-	return cmp.Or(err, stopErr)
+	e.logf("train: the host enqueues a step in %v\n", time.Since(began))
+	return e.profile(step)
 }
 
 // acceptTraining holds our errors to the peer's, which must not be large either.

@@ -51,7 +51,7 @@ func (l *Attention) Attend(queries, keys, values, mask *tensor.Tensor) *tensor.T
 
 // project takes one product if all three inputs are the same.
 func (l *Attention) project(e *tensor.Engine, in ...*tensor.Tensor) []*tensor.Tensor {
-	if in[0] == in[1] && in[0] == in[2] {
+	if in[0] == in[1] && in[1] == in[2] {
 		return in[0].Linear(l.InProjWeight, l.InProjBias).Chunk(-1, len(in))
 	}
 	weights, biases := l.InProjWeight.On(e).Chunk(0, len(in)), make([]*tensor.Tensor, len(in))
