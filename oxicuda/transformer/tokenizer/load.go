@@ -84,6 +84,9 @@ func parse(text string) (*Tokenizer, error) {
 	if err := unmarshal(rest, &f); err != nil {
 		return nil, err
 	}
+	if err := checkRequired(rest); err != nil {
+		return nil, err
+	}
 	if v := cmp.Or(f.Version, "1.0"); v != "1.0" {
 		return nil, unsupported("version %q of the format", v)
 	}

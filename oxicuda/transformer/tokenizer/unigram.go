@@ -29,8 +29,8 @@ func newUnigram(m *modelSpec, v *vocabulary, s *scanner) (stage, error) {
 		token := strings.Clone(s.string())
 		s.expect(',')
 		start := s.at
-		score, err := strconv.ParseFloat(s.word(), 64)
-		if err != nil || math.IsNaN(score) || math.IsInf(score, 0) {
+		score, ok := parseScore(s.word())
+		if !ok {
 			s.at = start
 			s.fail("a score")
 		}
@@ -52,6 +52,23 @@ func newUnigram(m *modelSpec, v *vocabulary, s *scanner) (stage, error) {
 	}
 	u.bytes, u.unknownScore = v.byteTokens(m.ByteFallback), slices.Min(u.scores)-unknownPenalty
 	return u.encode, nil
+}
+
+// parseScore reads a number as the reference does, rounding first its digits and then their
+// quotient by a power of ten. That last bit decides between spellings that tie.
+func parseScore(text string) (score float64, ok bool) {
+	score, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsNaN(score) || math.IsInf(score, 0) {
+		return 0, false
+	}
+	mantissa, exponent, _ := strings.Cut(strings.ToLower(strings.TrimPrefix(text, "-")), "e")
+	whole, fraction, _ := strings.Cut(mantissa, ".")
+	power, _ := strconv.Atoi(exponent)
+	power -= len(fraction)
+	if digits, err := strconv.ParseUint(whole+fraction, 10, 64); err == nil && -308 <= power && power < 0 {
+		score = math.Copysign(float64(digits)/math.Pow10(-power), score)
+	}
+	return score, true
 }
 
 // path is the best spelling of a word's beginning: its score, and its last token.

@@ -123,7 +123,7 @@ def variations(folder):
         yield "llama2", dict(normalizer=None, pre_tokenizer=P.Metaspace("▁", scheme, split), decoder=D.Metaspace("▁", scheme))
     for model in dict(), dict(fuse_unk=False), dict(unk_token=None):
         yield "llama2", dict(model=dict(byte_fallback=False) | model, decoder=None)
-    yield "llama2", dict(added_tokens=[token("fox", normalized=True), token("<s>", special=True)])
+    yield "llama2", dict(added_tokens=[token("fox", normalized=True), token("<s>", special=True, normalized=True)])
     for prefix in False, True:
         yield "llama3", dict(pre_tokenizer=P.ByteLevel(prefix), post_processor=None, model=dict(ignore_merges=False))
     for pattern in PATTERNS:
@@ -146,6 +146,10 @@ def variations(folder):
             padding=dict(strategy=pad, direction=side, pad_to_multiple_of=8, pad_id=1, pad_type_id=2, pad_token="[PAD]"))
     vocab = json.loads((folder / "unigram.json").read_text())["model"]["vocab"][:80] + [[f"<0x{b:02X}>", 0.0] for b in range(0xF0)]
     yield "unigram", dict(model=dict(vocab=vocab, byte_fallback=True))
+    # The order of these tokens in a run is a tie, which the last bits of the scores break.
+    rng = random.Random(2)
+    ties = [[unit * n, -9 - rng.random()] for unit in ("a", "é", "the", "1234567890") for n in (1, 2, 7)]
+    yield "unigram", dict(model=dict(vocab=vocab[:4] + ties))
 
 
 def record(path, parts, texts, rng):
@@ -193,9 +197,11 @@ def record(path, parts, texts, rng):
     t.no_truncation()
     suite["ids"] = [e.ids for e in t.encode_batch_fast(texts)]
     if not parts or "decoder" in parts or "added_tokens" in parts:
+        # The reference forgets that a token is special if its normaliser changes it.
+        special = {i for i, token in t.get_added_tokens_decoder().items() if token.special}
         shuffled = [[rng.randrange(suite["size"] + 3) for _ in range(8)] for _ in texts]
         for ids in suite["ids"] + shuffled:
-            suite["decodings"].append(dict(ids=ids, text=t.decode(ids), special=t.decode(ids, False)))
+            suite["decodings"].append(dict(ids=ids, text=t.decode([i for i in ids if i not in special]), special=t.decode(ids, False)))
     if not parts:
         t.encode_special_tokens = True
         suite["literal"] = [e.ids for e in t.encode_batch_fast(texts, add_special_tokens=False)]
