@@ -1,0 +1,98 @@
+package sample
+
+import (
+	"github.com/oxicuda-go/oxicuda/primitives/block"
+	"github.com/oxicuda-go/oxicuda/ptx"
+	"github.com/oxicuda-go/oxicuda/rand/thread"
+)
+
+// survey turns a tile's logits into scores and keys, and takes notes of them.
+type survey struct{ features ptx.Feature }
+
+func (survey) Name() string { return "sample_survey" }
+
+func (v survey) Define(k *ptx.Builder) {
+	rows, logits, notes := ptx.Param[ptx.In[int32]](k), ptx.Param[ptx.InOut[float32]](k), ptx.Param[ptx.Out[float32]](k)
+	histories, vocabulary := ptx.Param[ptx.In[int32]](k), ptx.Param[ptx.Int](k)
+	b, seen := block.New(k, tileThreads, v.features), ptx.NewShared[uint32](k, tileThreads)
+	k.EndPrologue()
+
+	r, tile, me := readRow(k, rows, k.BlockIdx().Y, vocabulary), k.BlockIdx().X, k.ThreadIdx().X
+	group := tile.MulC(tileThreads).Add(me)
+	tokens := tokensOf(group)
+	var scores, keys [groupTokens]ptx.Var[float32]
+	for j, token := range tokens {
+		scores[j] = ptx.NewVar(logitAt(k, logits, r, token))
+	}
+
+	k.If(r.penalty.NeC(1), func() {
+		// Bit j of a thread's word is for its token j.
+		seen.Set(me, ptx.Const[uint32](k, 0))
+		k.Barrier()
+		for i := range k.Stride(me, r.position, k.Int(tileThreads)) {
+			at := ptx.Convert[int](histories.At(r.history.Add(i))).Sub(tile.MulC(tileTokens))
+			k.If(at.GeC(0).And(at.LtC(tileTokens)), func() {
+				seen.AtomicOr(at.RemC(tileThreads), ptx.Const[uint32](k, 1).Shl(at.DivC(tileThreads)))
+			})
+		}
+		k.Barrier()
+		mine := seen.At(me)
+		for j, score := range scores {
+			x := score.Get()
+			k.If(mine.AndC(1<<j).NeC(0).And(x.Abs().LtC(highest)), func() {
+				score.Set(ptx.Select(x.LtC(0), x.Mul(r.penalty), x.Div(r.penalty)).MaxC(lowest).MinC(highest))
+			})
+		}
+	})
+
+	for j, score := range scores {
+		keys[j] = ptx.NewVar(score.Get())
+	}
+	k.If(r.temperature.GtC(0), func() {
+		noise := thread.NewPhilox(thread.Uint64{Lo: r.seedLo, Hi: r.seedHi},
+			thread.Uint64{Lo: ptx.Convert[uint32](group), Hi: ptx.Convert[uint32](r.position)}, thread.Const(k, 0))
+		for _, key := range keys {
+			key.Set(ptx.FMA(r.temperature, gumbel(noise.Uint32()), key.Get()))
+		}
+	})
+
+	contest, top := newRace(k), scores[0].Get()
+	for j, token := range tokens {
+		contest.enter(keys[j].Get(), ptx.Convert[int32](token))
+		top = top.Max(scores[j].Get())
+	}
+	key, winner := contest.winner(b)
+	best, mass := ptx.NewVar(key), ptx.NewVar(ptx.Const[float32](k, 0)) // without truncation, the key shows as well whether the tile is finite
+	k.If(r.truncated, func() {
+		best.Set(block.Reduce(b, top, float.Max))
+		notes.Set(r.groupAt(group), top)
+		for j, token := range tokens {
+			mass.Set(mass.Get().Add(r.weight(scores[j].Get(), best.Get())))
+			notes.Set(r.keyAt(token), keys[j].Get())
+			k.If(token.Lt(vocabulary), func() { logits.Set(r.logits.Add(token), scores[j].Get()) })
+		}
+		mass.Set(block.Reduce(b, mass.Get(), float.Add))
+	})
+	k.If(me.EqC(0), func() {
+		note := [tileNotes]float{tileBest: best.Get(), tileMass: mass.Get(), tileKey: key, tileWinner: ptx.Convert[float32](winner)}
+		notes.Store(r.tileAt(tile), note[:]...)
+	})
+}
+
+// logitAt returns a logit from lowest to highest, or absent. It judges by the bits, which every device keeps.
+func logitAt(k *ptx.Builder, logits ptx.InOut[float32], r row, token ptx.Int) float {
+	const infinity, sign = 0x7f80_0000, 1 << 31
+	x := ptx.NewVar(ptx.Const[float32](k, 0))
+	k.If(token.Lt(r.vocabulary), func() { x.Set(logits.At(r.logits.Add(token))) })
+	bits := ptx.Bitcast[uint32](x.Get())
+	special := ptx.Select(bits.EqC(sign|infinity), ptx.Const[float32](k, lowest), ptx.Const[float32](k, highest))
+	finite := ptx.Select(bits.AndC(infinity).EqC(infinity), special, x.Get().MaxC(lowest).MinC(highest))
+	return ptx.Select(token.Lt(r.vocabulary), finite, ptx.Const[float32](k, absent))
+}
+
+// gumbel turns a random word into a standard Gumbel sample. Small words give the large
+// samples, by which unlikely tokens win, so those keep all 32 bits.
+func gumbel(w ptx.Val[uint32]) float {
+	u := ptx.Convert[float32](w).AddC(0.5).MulC(0x1p-32).MinC(1 - 0x1p-24)
+	return ptx.Log(ptx.Log1p(u.Neg()).Neg()).Neg()
+}
