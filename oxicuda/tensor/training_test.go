@@ -111,6 +111,16 @@ func (m *gpt) loss(ids, next T) T {
 	return x.LayerNorm(m.gain, nil, 0).Linear(m.tokens, nil).Flatten(0, 1).CrossEntropy(next.Reshape(-1))
 }
 
+// roundedLoss is loss in float32, with each value and gradient rounded where PyTorch's autocast stores it in bfloat16.
+func (m *gpt) roundedLoss(ids, next T) T {
+	round := func(x T) T { return x.To(tensor.BFloat16).To(tensor.Float32) }
+	linear := func(x, w, bias T) T { return round(round(x).Linear(round(w), bias)) }
+	x := m.tokens.Embedding(ids)
+	x = x.Add(linear(selfAttention(linear(x.LayerNorm(m.gain, nil, 0), m.qkv, nil), m.heads), m.out, nil))
+	x = x.Add(linear(linear(x.LayerNorm(m.gain, nil, 0), m.up, round(m.bias)).Activate(dnn.GELUTanh), m.down, nil))
+	return linear(x.LayerNorm(m.gain, nil, 0), m.tokens, nil).Flatten(0, 1).CrossEntropy(next.Reshape(-1))
+}
+
 // TestTraining checks mixed precision against float32, and that a loop learns in flat memory with the collector off.
 func TestTraining(t *testing.T) {
 	e := briskEngine(t)
@@ -121,8 +131,9 @@ func TestTraining(t *testing.T) {
 	m := newGPT(e, vocabulary, width, heads)
 	ids, next := tensor.RandInt(e, 0, vocabulary, 2, length), tensor.RandInt(e, 0, vocabulary, 2, length)
 	exact := m.loss(ids, next).Gradients(tensor.BackwardConfig{}, m.weights()...)
+	rounded := m.roundedLoss(ids, next).Gradients(tensor.BackwardConfig{}, m.weights()...)
+	miss := func(grad T, i int) float64 { return read(t, grad.Sub(exact[i]).Norm().Div(exact[i].Norm()))[0] }
 
-	const roundings = 16. / 256 // about as many as lie between a weight and its gradient, of 2⁻⁸ each
 	var losses []float64
 	var held []int
 	for step := range 3 {
@@ -133,7 +144,8 @@ func TestTraining(t *testing.T) {
 			losses = append(losses, read(t, loss)...)
 			for i, w := range m.weights() {
 				if step == 0 {
-					assert.Less(t, read(t, w.Grad().Sub(exact[i]).Norm().Div(exact[i].Norm()))[0], roundings, "the error in gradient %d", i)
+					// Two ways of rounding have errors of one size, though not the same ones.
+					assert.Less(t, miss(w.Grad(), i), 2*miss(rounded[i], i), "the error in gradient %d", i)
 				}
 				e.NoGrad(func() { require.NoError(t, w.AddScaled(-0.05, w.Grad())) })
 				w.ZeroGrad()
