@@ -1,6 +1,7 @@
 package tensor
 
 import (
+	"math"
 	"slices"
 
 	"github.com/oxicuda-go/oxicuda/memory"
@@ -99,6 +100,9 @@ func (c *call) copy(dst, src value) value {
 
 // fill enqueues the setting of every element, and returns dst.
 func (c *call) fill(dst value, x float64) value {
+	if dst.Type.IsInteger() && rounded(x, dst.Type) != math.Trunc(x) {
+		refuse("%v cannot hold %v; use a type that does", dst.Type, x)
+	}
 	check(each.Fill(c.s, dst.Array, x))
 	return dst
 }

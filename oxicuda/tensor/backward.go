@@ -99,6 +99,9 @@ func (p *pass) run(c *call) {
 	}}
 	p.states = map[*node]*state{}
 	p.visit(seed)
+	if p.writes(dy) {
+		dy = c.copy(c.like(dy.Type, dy.Array), dy)
+	}
 	slices.SortFunc(p.order, func(a, b *node) int { return cmp.Compare(b.born, a.born) })
 	b := step{pass: p}
 	for _, n := range p.order {
@@ -140,6 +143,17 @@ func (p *pass) visit(n *node) *state {
 	}
 	s.wanted = runs || s.target || n.leaf != nil && !p.apart
 	return s
+}
+
+// writes reports whether v shares elements with the gradient of one of the pass's leaves.
+func (p *pass) writes(v value) (found bool) {
+	if v.Absent() || p.apart {
+		return false
+	}
+	for n := range p.states {
+		n.withLeaf(func(l *leaf) { found = found || v.Overlaps(l.grad.array()) })
+	}
+	return found
 }
 
 func (p *pass) end() {

@@ -57,6 +57,13 @@ func TestGradientsAtCorners(t *testing.T) {
 	assert.Nil(t, x.Grad())
 }
 
+func TestBackwardFromALeafsOwnGradient(t *testing.T) {
+	w := floats(briskEngine(t), 5).RequireGrad()
+	require.NoError(t, w.Backward())
+	require.NoError(t, w.Add(w).BackwardWith(tensor.BackwardConfig{Gradient: w.Grad()}))
+	equal(t, w.Grad(), 3)
+}
+
 func TestHooksAndBuckets(t *testing.T) {
 	e := briskEngine(t)
 	early, late, bucket := floats(e, 1, 2).RequireGrad(), floats(e, 3).RequireGrad(), floats(e, 9, 9, 9)

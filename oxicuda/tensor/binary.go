@@ -8,7 +8,7 @@ import (
 
 var (
 	addOf      = elementwise("Add", promoted, first.Add(second), upstream, upstream)
-	subOf      = elementwise("Sub", promoted, first.Sub(second), upstream, upstream.Neg())
+	subOf      = elementwise("Sub", signed, first.Sub(second), upstream, upstream.Neg())
 	mulOf      = elementwise("Mul", promoted, first.Mul(second), upstream.Mul(second), upstream.Mul(first))
 	divOf      = elementwise("Div", floated, first.Div(second), upstream.Div(second), upstream.Mul(first.Div(second).Div(second)).Neg())
 	floorDivOf = elementwise("FloorDiv", promoted, first.FloorDiv(second), zero, zero)

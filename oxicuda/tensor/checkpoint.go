@@ -14,9 +14,9 @@ import (
 // pass, which calls f again when it gets there. That trades time for memory, and gives
 // the same gradients, bit for bit.
 //
-// F runs as [Engine.Tidy] runs it, and must do the same each time; its modes and random
-// numbers are restored for it. It may use weights that are not among the inputs, if they
-// stay open and unchanged until then. There is at least one input.
+// F runs as [Engine.Tidy] runs it, and must do the same each time; the modes and the generator
+// of the inputs' engine, and of no other, are restored for it. It may use weights that are not
+// among the inputs, if they stay open and unchanged until then. There is at least one input.
 func Checkpoint(f func(in ...*Tensor) *Tensor, inputs ...*Tensor) (result *Tensor) {
 	e, err := do("Checkpoint", nil, inputs, func(c *call) {
 		if f == nil {

@@ -49,6 +49,13 @@ func converted(h nd.Host, t nd.Type) nd.Host {
 	return to
 }
 
+// rounded returns x as an element of type t would hold it.
+func rounded(x float64, t nd.Type) float64 {
+	h := nd.NewHost(t)
+	h.SetFloat(0, x)
+	return h.Float(0)
+}
+
 // Set overwrites t with values, in row-major order, converted to its type. It is a change in place.
 func Set[T Element](t *Tensor, values []T) error { return overwrite(t, nd.HostOf(values)) }
 

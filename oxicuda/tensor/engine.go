@@ -172,7 +172,8 @@ func (e *Engine) TF32(f func()) { e.with(func(m *modes) { m.tf32 = true }, f) }
 
 // Capture runs f as a scope, and returns its work as a graph in place of doing it. A
 // replay reads and writes the same tensors: change the inputs in place, and read the
-// results that f kept. It repeats f's random numbers.
+// results that f kept. It repeats f's random numbers. Neither an open Autocast nor a
+// backward pass can tell that a replay has changed a tensor.
 func (e *Engine) Capture(f func() error) (*driver.Graph, error) {
 	m, err := e.state()
 	if err != nil {

@@ -2,6 +2,7 @@ package tensor_test
 
 import (
 	"errors"
+	"math"
 	"runtime"
 	"sync"
 	"testing"
@@ -146,6 +147,12 @@ func TestBadArguments(t *testing.T) {
 		"tensor.CrossEntropy":                      x.T().CrossEntropy(ids),
 		"tensor.MSELoss: the targets":              x.MSELoss(x.At(0), dnn.MeanLoss),
 		"tensor.L1Loss: there is no reduction":     x.L1Loss(x, 7),
+		"tensor.Full: int8 cannot hold 128":        tensor.Full(e, tensor.Int8, 128),
+		"tensor.Pad: uint8 cannot hold -1":         x.To(tensor.Uint8).Pad(tensor.PadConfig{Before: []int{1}, Value: -1}),
+		"tensor.Pad: it cannot add":                x.Pad(tensor.PadConfig{Before: []int{math.MaxInt}}),
+		"tensor.Chunk: there cannot":               x.Chunk(1, math.MaxInt)[0],
+		"tensor.Neg: bools":                        x.GtC(0).Neg(),
+		"tensor.Sub: bools":                        x.GtC(0).Sub(x.GtC(0)),
 		"tensor.Checkpoint":                        tensor.Checkpoint(nil, x),
 		"tensor.Operation":                         tensor.Operation{}.Apply(x),
 	} {
@@ -153,6 +160,7 @@ func TestBadArguments(t *testing.T) {
 	}
 	e.Autocast(tensor.Int8, func() { refused(t, x.Linear(x, nil).Err(), driver.ErrInvalid, "Autocast was given int8") })
 	refused(t, x.Expand(2, 2, 3).Fill(0), driver.ErrInvalid, "repeats")
+	refused(t, ids.Fill(math.NaN()), driver.ErrInvalid, "cannot hold NaN")
 	refused(t, ids.AddScaled(1, x.At(0, 0)), driver.ErrInvalid, "cannot hold")
 	refused(t, tensor.Set(x, []float32{1}), driver.ErrInvalid, "tensor.Set")
 	_, err := x.Item()
@@ -285,4 +293,25 @@ func TestGradientsCrossDevices(t *testing.T) {
 	equal(t, w.Grad(), 10, 10, 100, 100)
 	refused(t, floats(here.Fork(there.Stream()), 1).Err(), driver.ErrInvalid, "another context")
 	require.NoError(t, there.Close()) // whose graph holds on to w
+}
+
+func TestTidyLeavesOtherEnginesScopesAlone(t *testing.T) {
+	e := newEngine(t)
+	fork := e.Fork(nil)
+	defer fork.Close()
+	var y T
+	require.NoError(t, fork.Scope(func() error {
+		y = e.Tidy(func() T { return floats(e, 1).On(fork) })
+		equal(t, y, 1)
+		return nil
+	}))
+	assert.ErrorIs(t, y.Err(), driver.ErrClosed)
+}
+
+func TestComparisonsRoundToTheTensorsType(t *testing.T) {
+	e := briskEngine(t)
+	x := floats(e, 0.1).To(tensor.BFloat16)
+	equal(t, x.EqC(0.1), 1)
+	equal(t, x.Gt(tensor.Full(e, tensor.Float32, 0.1)), 0)
+	equal(t, x.Gt(floats(e, 0.1)), 1)
 }

@@ -21,6 +21,7 @@ type typing uint8
 
 const (
 	promoted  typing = iota // the same
+	signed                  // the same, which is not bool
 	floated                 // the same if it is a float, and otherwise float32
 	comparing               // bool
 	selecting               // the same, and the last operand is a condition, which stands apart
@@ -73,8 +74,13 @@ func (f *formula) meet(c *call, operands []value, scalars []float64) nd.Type {
 			t = c.indexType()
 		}
 	}
-	if f.typing == floated {
+	switch {
+	case f.typing == floated:
 		t = floating(t)
+	case f.typing == signed && t == nd.Bool:
+		refuse("bools have no sign; use Not or Xor, or convert them with To")
+	case f.typing == comparing && t.IsFloat() && t.Size() == 2:
+		c.narrow(t, operands, scalars)
 	}
 	for i, x := range operands {
 		// The kernel itself widens floats, and bools among them.
@@ -86,6 +92,18 @@ func (f *formula) meet(c *call, operands []value, scalars []float64) nd.Type {
 		return nd.Bool
 	}
 	return t
+}
+
+// narrow rounds the terms of a comparison to t, so that an element equals the number that it was made from.
+func (c *call) narrow(t nd.Type, operands []value, scalars []float64) {
+	for i, x := range operands {
+		operands[i] = c.cast(x, t)
+	}
+	for i, x := range scalars {
+		if near := rounded(x, t); !math.IsInf(near, 0) {
+			scalars[i] = near
+		}
+	}
 }
 
 // record saves just the terms that the wanted gradients read.

@@ -56,6 +56,13 @@ func (t *Tensor) node() *node {
 // RequiresGrad reports whether t is a leaf, or was computed from one outside [Engine.NoGrad].
 func (t *Tensor) RequiresGrad() bool { return t.node() != nil }
 
+// IsLeaf reports whether backward passes sum t's gradient in [Tensor.Grad]: it requires one, and
+// was not computed from others that do.
+func (t *Tensor) IsLeaf() bool {
+	n := t.node()
+	return n != nil && n.leaf != nil
+}
+
 // withLeaf calls f under the leaf's lock, and reports whether n is one.
 func (n *node) withLeaf(f func(*leaf)) bool {
 	if n == nil || n.leaf == nil {

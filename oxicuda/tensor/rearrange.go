@@ -1,6 +1,7 @@
 package tensor
 
 import (
+	"math"
 	"slices"
 
 	"github.com/oxicuda-go/oxicuda/driver"
@@ -112,6 +113,9 @@ func (t *Tensor) Pad(config PadConfig) *Tensor {
 		}
 		before, shape := append(make([]int, skipped), config.Before...), slices.Clone(x.Shape)
 		for i, n := range after {
+			if min(config.Before[i], n) < -math.MaxInt/4 || max(config.Before[i], n) > math.MaxInt/4 {
+				refuse("it cannot add %d and %d elements to a dimension", config.Before[i], n)
+			}
 			shape[skipped+i] += config.Before[i] + n
 		}
 		var constant value

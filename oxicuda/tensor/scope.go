@@ -35,8 +35,10 @@ func (e *Engine) Scope(f func() error) (err error) {
 // are tidy holds nothing else.
 func (e *Engine) Tidy(f func() *Tensor) (result *Tensor) {
 	err := e.Scope(func() error {
-		result = f()
-		return result.Promote().Err()
+		if result = f(); result.Engine() == e { // another engine's is not in this scope
+			result.Promote()
+		}
+		return result.Err()
 	})
 	if err != nil {
 		return e.Fail(err)

@@ -1,6 +1,7 @@
 package tensor
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/oxicuda-go/oxicuda/memory"
@@ -16,11 +17,12 @@ func (t *Tensor) Split(dim int, sizes ...int) []*Tensor {
 
 // Chunk is [Tensor.Split] into n parts of one size, but for the last, which are short or empty if they must be.
 func (t *Tensor) Chunk(dim, n int) []*Tensor {
-	return runAll("Chunk", max(n, 1), func(c *call) []value {
+	const most = 1 << 24
+	if n < 1 || n > most {
+		return []*Tensor{t.Engine().Fail(fmt.Errorf("tensor.Chunk: %w", nd.Invalid("there cannot be %d parts, only 1 to %d", n, most)))}
+	}
+	return runAll("Chunk", n, func(c *call) []value {
 		dim := axis(c.arg(0), dim)
-		if n < 1 {
-			refuse("there cannot be %d parts", n)
-		}
 		sizes, left := make([]int, n), c.in[0].Shape[dim]
 		for i := range sizes {
 			sizes[i] = min(left, (c.in[0].Shape[dim]+n-1)/n)

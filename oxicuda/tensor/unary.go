@@ -8,7 +8,7 @@ import (
 )
 
 var (
-	negOf        = elementwise("Neg", promoted, first.Neg(), upstream.Neg())
+	negOf        = elementwise("Neg", signed, first.Neg(), upstream.Neg())
 	absOf        = elementwise("Abs", promoted, first.Abs(), upstream.Mul(first.Sign()))
 	signOf       = elementwise("Sign", promoted, first.Sign(), zero)
 	squareOf     = elementwise("Square", promoted, first.Square(), upstream.Mul(first).MulC(2))
@@ -63,7 +63,7 @@ func (t *Tensor) Neg() *Tensor { return negOf.of(t) }
 // Abs returns |t|.
 func (t *Tensor) Abs() *Tensor { return absOf.of(t) }
 
-// Sign returns -1, 0 or 1.
+// Sign returns -1, 0 or 1, and keeps a NaN.
 func (t *Tensor) Sign() *Tensor { return signOf.of(t) }
 
 // Square returns t².

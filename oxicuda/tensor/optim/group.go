@@ -142,6 +142,9 @@ func (o *Optimizer) admit(parameters []parameter) error {
 				return nd.Invalid("parameters %q and %q share a name or elements; give each once", other.name, p.name)
 			}
 		}
+		if p.value.RequiresGrad() && !p.value.IsLeaf() {
+			return nd.Invalid("parameter %q was computed from a leaf, and would never have a gradient; Detach it, and call RequireGrad last", p.name)
+		}
 	}
 	return nil
 }

@@ -200,7 +200,8 @@ func TestMistakes(t *testing.T) {
 		"must be floats": func(a, _ *tensor.Tensor) (*optim.Optimizer, error) {
 			return cases["sgd"](a, tensor.Zeros(e, tensor.Int32))
 		},
-		"different engines": func(a, b *tensor.Tensor) (*optim.Optimizer, error) { return cases["sgd"](a, b.On(e.Fork(nil))) },
+		"computed from a leaf": func(a, b *tensor.Tensor) (*optim.Optimizer, error) { return cases["sgd"](a, b.Clone()) },
+		"different engines":    func(a, b *tensor.Tensor) (*optim.Optimizer, error) { return cases["sgd"](a, b.On(e.Fork(nil))) },
 	} {
 		_, err := build(p, q)
 		require.ErrorIs(t, err, driver.ErrInvalid, says)
