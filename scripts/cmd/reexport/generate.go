@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"go/format"
@@ -24,7 +23,7 @@ func generate(t table, sources []*types.Package) (map[string][]byte, error) {
 				continue
 			}
 			original := p.Name() + "." + name
-			name = cmp.Or(t.renames[original], name)
+			name = t.name(p.Name(), name)
 			delete(unused, original)
 			if owner, taken := owners[name]; taken {
 				problems = append(problems, fmt.Errorf("%s and %s would both be %s; rename one", owner, original, name))

@@ -66,6 +66,15 @@ func TestEveryKindOfNameIsUsable(t *testing.T) {
 	assert.Equal(t, []string{"Alloc", "Buffer", "Err", "FFTPlan", "Pair", "Plan", "Run", "Size"}, umbrella.Scope().Names())
 }
 
+func TestPrefixes(t *testing.T) {
+	table, err := parseTable("prefix fft FFT\nrename fft.Run Transform")
+	require.NoError(t, err)
+	for name, want := range map[string]string{"Plan": "FFTPlan", "NewPlan": "NewFFTPlan", "Newton": "FFTNewton", "Run": "Transform"} {
+		assert.Equal(t, want, table.name("fft", name))
+		assert.Equal(t, name, table.name("core", name))
+	}
+}
+
 func TestTableMistakesFail(t *testing.T) {
 	_, err := world{}.generate(t, "rename fft.Gone FFTGone")
 	assert.ErrorContains(t, err, "core.Plan and fft.Plan would both be Plan")
