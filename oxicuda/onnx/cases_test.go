@@ -3,8 +3,11 @@ package onnx_test
 import (
 	"errors"
 	"fmt"
+	"math"
+	"math/cmplx"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,6 +17,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/internal/testenv"
 	"github.com/oxicuda-go/oxicuda/launch/gputest"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/ndtest"
 	"github.com/oxicuda-go/oxicuda/oxicuda/onnx"
 	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/graph"
 	"github.com/oxicuda-go/oxicuda/ptx"
@@ -45,12 +49,6 @@ func TestNodeCases(t *testing.T) {
 				refused++
 				t.Skip("refused:", err)
 			}
-			if errors.Is(err, errDiffers) && strings.HasPrefix(c.Name(), "test_bernoulli") {
-				t.Skip("its output is another generator's draws")
-			}
-			if errors.Is(err, errDiffers) && strings.HasPrefix(c.Name(), "test_dft_inverse") {
-				t.Skip("its zeros have NumPy's rounding, which exceeds the tolerance; TestOperatorsAtTheirEdges checks the inverse")
-			}
 			require.NoError(t, err)
 			passed++
 		})
@@ -60,8 +58,6 @@ func TestNodeCases(t *testing.T) {
 		require.GreaterOrEqual(t, passed, 1000)
 	}
 }
-
-var errDiffers = errors.New("the elements differ")
 
 func runCase(t *testing.T, folder string) error {
 	file := filepath.Join(folder, "model.onnx")
@@ -78,6 +74,12 @@ func runCase(t *testing.T, folder string) error {
 		return values
 	}
 	inputs, outputs := read("input", model.Inputs()), read("output", model.Outputs())
+	switch name := filepath.Base(folder); {
+	case strings.HasPrefix(name, "test_bernoulli"):
+		inputs["x"], outputs["y"] = certainDraws(t, inputs["x"], outputs["y"], strings.HasSuffix(name, "_expanded"))
+	case name == "test_dft_inverse" || name == "test_dft_inverse_opset19":
+		outputs["y"] = exactInverse(t, inputs["x"], outputs["y"])
+	}
 	for _, run := range []string{"first", "recorded"} {
 		got, err := model.Run(t.Context(), inputs)
 		if err != nil {
@@ -90,6 +92,39 @@ func runCase(t *testing.T, folder string) error {
 		}
 	}
 	return nil
+}
+
+// certainDraws stands in for a case of Bernoulli, whose output is another generator's draws. Chances of 0 and 1
+// have one answer, and TestRandomOperators checks those between. ONNX expands the operator to its opposite.
+func certainDraws(t *testing.T, x, y onnx.Value, opposite bool) (chances, draws onnx.Value) {
+	p, hits := floats(y), floats(y)
+	for i := 0; opposite && i < len(hits); i++ {
+		hits[i] = 1 - hits[i]
+	}
+	return tensorLike(t, x, p), tensorLike(t, y, hits)
+}
+
+// exactInverse stands in for the published inverse transform of x, which is [1, n, m, 2], along its second dimension.
+// That was computed in float32, and where the answer is zero its own rounding exceeds the tolerance.
+func exactInverse(t *testing.T, x, published onnx.Value) onnx.Value {
+	in, n, m := floats(x), x.Shape()[1], x.Shape()[2]
+	var out []float64
+	for i := range n * m {
+		var sum complex128
+		for j := range n {
+			at := 2 * (j*m + i%m)
+			sum += complex(in[at], in[at+1]) * cmplx.Rect(1/float64(n), 2*math.Pi*float64(i/m*j)/float64(n))
+		}
+		out = append(out, real(sum), imag(sum))
+	}
+	require.NoError(t, gputest.Compare(floats(published), out, gputest.Tolerance{Abs: 0x1p-23 * slices.Max(in)}))
+	return tensorLike(t, published, out)
+}
+
+func tensorLike(t *testing.T, v onnx.Value, elements []float64) onnx.Value {
+	like, err := onnx.TensorOfBytes(v.Type(), ndtest.Host(nd.Type(v.Type()), elements, v.Shape()...).Data, v.Shape()...)
+	require.NoError(t, err)
+	return like
 }
 
 func readValue(t *testing.T, file string, info onnx.Info) onnx.Value {
@@ -137,8 +172,5 @@ func compare(got, want onnx.Value) error {
 			return fmt.Errorf("got %v, want %v", floats(got), floats(want))
 		}
 	}
-	if err := gputest.Compare(floats(got), floats(want), tolerance); err != nil {
-		return fmt.Errorf("%w: %w", errDiffers, err)
-	}
-	return nil
+	return gputest.Compare(floats(got), floats(want), tolerance)
 }

@@ -2,6 +2,7 @@ package onnx_test
 
 import (
 	"context"
+	"strings"
 	"testing"
 	"time"
 
@@ -53,6 +54,24 @@ func TestLoop(t *testing.T) {
 	_, err := model.Run(ctx, inputs(1<<62, 1e30))
 	assert.ErrorIs(t, err, context.DeadlineExceeded)
 	expectRuns(t, model, inputs(3, 100), want)
+}
+
+// A function that takes a graph can use it many times, so that a small file takes for ever to plan.
+func TestDeadlinesEndPlanning(t *testing.T) {
+	var uses []pb
+	for _, name := range strings.Fields("a b c d e f g y") {
+		branch := func(role string) pb { return pbMessage(5, pbWords(1, role), pbInts(20, 5), pbWords(21, "body")) }
+		uses = append(uses, pbNodeIn(7, name+" = If x", branch("then_branch"), branch("else_branch")))
+	}
+	node := pbNode("y = Identity yes")
+	for range 12 {
+		node = pbNode("y = local.F yes", pbGraphAttr("body", node, pbUntyped("", "y")))
+	}
+	model := append(pbModel(pbUntyped("", "y"), pbConstant("yes", pbBool, nil, pbInts(5, 1)), node), pbFunction("F", "x", "y", uses...)...).load(t)
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+	defer cancel()
+	_, err := model.Run(ctx, nil)
+	assert.ErrorIs(t, err, context.DeadlineExceeded)
 }
 
 func TestScan(t *testing.T) {

@@ -79,6 +79,7 @@ func badFiles() map[string]badFile {
 		"wrong body":      {pbModel(xy, pbNode("y = Loop _ _ x", pbGraphAttr("body", pbUntyped("i", "i")))), driver.ErrInvalid, "should have 3"},
 		"nested deeply":   {pbModel(xy, nested), driver.ErrLimit, "deep"},
 		"recursion":       {append(pbModel(xy, pbNode("y = local.F x")), pbFunction("F", "a", "b", pbNodeIn(7, "b = local.F a"))...), driver.ErrLimit, "deep"},
+		"many nodes":      {pbModel(slices.Repeat(pbMessage(1), 1<<19+1)), driver.ErrLimit, "nodes"},
 		"doubling bodies": {doubling, driver.ErrLimit, "too many nodes"},
 	}
 }

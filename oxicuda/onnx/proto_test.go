@@ -23,6 +23,7 @@ const (
 	pbInt64   = 7
 	pbStrings = 8
 	pbBool    = 9
+	pbDouble  = 11
 )
 
 func pbMessage(number protowire.Number, fields ...pb) pb {

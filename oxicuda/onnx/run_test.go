@@ -2,6 +2,7 @@ package onnx_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -62,6 +64,26 @@ func TestRunRefusesBadInputs(t *testing.T) {
 	assert.ErrorIs(t, err, driver.ErrClosed)
 }
 
+func TestRunRefusesWhatItCannotPlan(t *testing.T) {
+	chain := []pb{pbUntyped("x", "y"), pbNode("y = Transpose t0"), pbNode("t65537 = Identity x")}
+	for i := 1 << 16; i >= 0; i-- {
+		chain = append(chain, pbNode(fmt.Sprintf("t%d = Transpose t%d", i, i+1)))
+	}
+	for says, c := range map[string]struct {
+		model pb
+		kind  error
+	}{
+		"too large for a shape": {pbModel(pbUntyped("x", "y"), pbShape("one", 1), pbShape("many", 1<<25), pbNode("sizes = Expand one many"), pbNode("y = Reshape x sizes")), driver.ErrLimit},
+		"a chain of more":       {pbModel(chain...), driver.ErrLimit},
+		"softmax_precision":     {pbModelOf(23, pbUntyped("x", "y"), pbNode("y = Attention x x x", pbIntAttr("softmax_precision", pbDouble))), driver.ErrUnsupported},
+		"stash_type":            {pbModelOf(23, pbUntyped("x", "y"), pbNode("y = RMSNormalization x x", pbIntAttr("stash_type", pbDouble))), driver.ErrUnsupported},
+	} {
+		_, err := c.model.load(t).Run(t.Context(), named{"x": onnx.Tensor([]float32{1}, 1, 1, 1, 1)})
+		assert.ErrorIs(t, err, c.kind, says)
+		assert.ErrorContains(t, err, says)
+	}
+}
+
 func TestOutputsShareNothing(t *testing.T) {
 	model := pbModel(pbUntyped("x", "x w a b"), pbWeights("w", 5), pbNode("a = Add x w"), pbNode("b = Identity a")).load(t)
 	inputs, want := named{"x": vectorOf(1)}, named{"x": vectorOf(1), "w": vectorOf(5), "a": vectorOf(6), "b": vectorOf(6)}
@@ -90,6 +112,45 @@ func TestManyGoroutinesAndShapes(t *testing.T) {
 		})
 	}
 	all.Wait()
+}
+
+// Runs that are cancelled at any point, or meet Close, spoil no other and leave no memory behind.
+func TestCancellingAndClosing(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	gpu := gputest.Open(t)
+	before := poolInUse(t, gpu)
+	model, err := onnx.LoadBytes(gpu, summingLoop(), onnx.MaxPlans(2), onnx.Concurrency(3))
+	require.NoError(t, err)
+	var all sync.WaitGroup
+	for id := range 6 {
+		all.Go(func() {
+			shape := slices.Repeat([]int{1}, 1+id%3)
+			for i := range 12 {
+				patience := time.Duration(i*i) * 20 * time.Microsecond
+				if id%2 == 0 {
+					patience = time.Hour
+				}
+				ctx, cancel := context.WithTimeout(t.Context(), patience)
+				got, err := model.Run(ctx, named{"count": onnx.Tensor([]int64{int64(i)}), "x": onnx.Tensor([]float32{1}, shape...), "step": vectorOf(2), "limit": vectorOf(100)})
+				cancel()
+				if err == nil {
+					err = compare(got["y"], onnx.Tensor([]float32{float32(1 + 2*i)}, shape...))
+				}
+				assert.True(t, err == nil || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, driver.ErrClosed), err)
+			}
+			if id == 0 {
+				assert.NoError(t, model.Close())
+			}
+		})
+	}
+	all.Wait()
+	assert.Equal(t, before, poolInUse(t, gpu))
+}
+
+func poolInUse(t *testing.T, gpu *driver.Context) int {
+	stats, err := memory.ReadPoolStats(gpu)
+	require.NoError(t, err)
+	return stats.InUse
 }
 
 // A constant that is made from a shape belongs to one plan, though its own shape is the same in all.
@@ -136,12 +197,7 @@ func TestMemoryIsPlanned(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	const n = 1 << 10
 	gpu := gputest.Open(t)
-	used := func() int {
-		stats, err := memory.ReadPoolStats(gpu)
-		require.NoError(t, err)
-		return stats.InUse
-	}
-	before := used()
+	before := poolInUse(t, gpu)
 	model, err := onnx.LoadBytes(gpu, pbModel(
 		pbUntyped("x", "y"), pbConstant("w", pbFloat, []int{16 * n}, pbMessage(9, repeated(1, 16*n).Bytes())),
 		pbShape("from", 0), pbNode("to = Shape x"), pbNode("twice = Add w w"), pbNode("part = Slice twice from to"),
@@ -151,9 +207,9 @@ func TestMemoryIsPlanned(t *testing.T) {
 	for size := n - 8; size <= n; size++ {
 		expectRuns(t, model, named{"x": repeated(1, size)}, named{"y": repeated(11, size)})
 	}
-	assert.Equal(t, 4*(16*n+2*n), used()-before, "one copy of the folded weights, and two activations")
+	assert.Equal(t, 4*(16*n+2*n), poolInUse(t, gpu)-before, "one copy of the folded weights, and two activations")
 	require.NoError(t, model.Close())
-	assert.Equal(t, before, used())
+	assert.Equal(t, before, poolInUse(t, gpu))
 }
 
 func TestLaterRunsAreReplayed(t *testing.T) {

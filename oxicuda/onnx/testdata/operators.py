@@ -210,6 +210,13 @@ signal, window = F(2, 15, 1), A([0.5, 1, 2, 3, 1, 0.25])
 frames = np.stack([signal[:, i:i + 6, 0] for i in (0, 4, 8)], 1).astype("f8")
 case("STFT", 17, signal, 4, window, want=parts(np.fft.rfft(frames * window)))
 
+# Scales that float32 rounds, with sources that would be whole or halfway without that.
+case("Resize", 13, F(1, 1, 10, 5), None, A([1, 1, 0.2, 1.2]), coordinate_transformation_mode="asymmetric", nearest_mode="floor")
+case("Resize", 13, F(1, 1, 12, 10), None, A([1, 1, 1 / 3, 0.6]), nearest_mode="round_prefer_ceil")
+case("Resize", 10, F(1, 1, 10, 2), A([1, 1, 0.7, 1]))
+case("Resize", 13, F(1, 1, 3, 5), None, A([1, 1, 1.5, 1.5]), coordinate_transformation_mode="align_corners", mode="linear")
+case("Upsample", 9, F(1, 1, 2, 10), A([1, 1, 1, 1.2]))
+
 archive = io.BytesIO()
 with tarfile.open(fileobj=archive, mode="w", format=tarfile.USTAR_FORMAT) as tar:
     for name, data in files.items():

@@ -16,8 +16,12 @@ func (r *run) planFor(f *frame) (*plan, error) {
 	if p := r.cached(key); p != nil {
 		return p, nil
 	}
-	r.planning.Lock()
-	defer r.planning.Unlock()
+	select {
+	case r.planning <- struct{}{}:
+		defer func() { <-r.planning }()
+	case <-r.ctx.Done():
+		return nil, r.ctx.Err()
+	}
 	if p := r.cached(key); p != nil {
 		return p, nil
 	}

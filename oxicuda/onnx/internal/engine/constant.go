@@ -156,6 +156,7 @@ func (t *tracer) compute(root *op.Value, holds *[]*constant) *constant {
 		*holds = append(*holds, c)
 		return c
 	}
+	op.Fail(t.ctx.Err())
 	s, outputs := t.constants.stream, []*op.Value{root}
 	var in []nd.Array
 	if root.Host == nil {

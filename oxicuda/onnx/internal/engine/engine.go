@@ -37,7 +37,7 @@ type Engine struct {
 	closing sync.Once
 	closed  chan struct{}
 
-	planning sync.Mutex // one plan is made at a time, so that each constant is computed once
+	planning chan struct{} // holds a token while a plan is made: one at a time, so that each constant is computed once
 
 	mu     sync.Mutex // guards the rest, and plans' holds
 	plans  map[planKey]*list.Element
@@ -81,7 +81,8 @@ func New(gpu *driver.Context, g *graph.Graph, config Config) (*Engine, error) {
 	}
 	return &Engine{
 		config: config, gpu: gpu, graph: g, constants: constants{stream: s, held: map[recipe]*constant{}},
-		turns: make(chan struct{}, config.Concurrency), closed: make(chan struct{}), plans: map[planKey]*list.Element{},
+		turns: make(chan struct{}, config.Concurrency), closed: make(chan struct{}),
+		planning: make(chan struct{}, 1), plans: map[planKey]*list.Element{},
 	}, nil
 }
 

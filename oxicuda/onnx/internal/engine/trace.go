@@ -119,6 +119,7 @@ func (t *tracer) node(n *graph.Node, values scope) (dynamic *op.Node, err error)
 	t.operands[n] = in
 	var out []*op.Value
 	err = op.Try(n, func() {
+		op.Fail(t.ctx.Err())
 		if n.Op == "If" {
 			out = t.branch(n, in[0], values)
 		} else if planned := t.program.Add(n, in); planned.Dynamic != nil {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/oxicuda-go/oxicuda/dnn"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
+	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/nnops"
 	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/op"
 )
 
@@ -35,7 +36,7 @@ var gates = []struct {
 // findActivation makes one node of an activation's pieces.
 func findActivation(n *op.Node) *op.Value {
 	y := n.Out[0]
-	if !layered(y.Type) || n.Op != "Mul" && n.Op != "Div" {
+	if !nnops.Layered(y.Type) || n.Op != "Mul" && n.Op != "Div" {
 		return nil
 	}
 	t := termOf(y, nil)

@@ -43,7 +43,7 @@ func fuseAttention(n *op.Node) *op.Value {
 
 // findAttention works back from the second product, through values that nothing else uses.
 func findAttention(n *op.Node) (a attention, ok bool) {
-	if !bare(n) || !layered(n.Out[0].Type) {
+	if !bare(n) || !nnops.Layered(n.Out[0].Type) {
 		return a, false
 	}
 	weights := unguarded(uncast(n.In[0]))

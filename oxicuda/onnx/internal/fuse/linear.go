@@ -28,7 +28,7 @@ var productActivations = []dnn.Activation{dnn.ReLU, dnn.GELU, dnn.GELUTanh, dnn.
 
 func fuseLinear(p *op.Program) {
 	for n := range working(p) {
-		if !layered(n.Out[0].Type) {
+		if !nnops.Layered(n.Out[0].Type) {
 			continue
 		}
 		switch c := n.Info.(type) {

@@ -6,11 +6,9 @@ import (
 	"slices"
 
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
+	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/nnops"
 	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/op"
 )
-
-// layered reports whether package dnn computes on that type.
-func layered(t nd.Type) bool { return t == nd.Float32 || t == nd.Float16 || t == nd.BFloat16 }
 
 func alike(a, b *op.Value) bool { return a.Type == b.Type && slices.Equal(a.Shape, b.Shape) }
 
@@ -162,7 +160,7 @@ func private(v *op.Value) bool { return v.OnlyUser() != nil }
 
 // uncast looks behind a cast to or from the float32 in which a 16-bit model takes a softmax or a norm.
 func uncast(v *op.Value) *op.Value {
-	if x := operand(v, "Cast"); x != nil && layered(x.Type) && (x.Type == nd.Float32 || v.Type == nd.Float32) {
+	if x := operand(v, "Cast"); x != nil && nnops.Layered(x.Type) && (x.Type == nd.Float32 || v.Type == nd.Float32) {
 		return x
 	}
 	return v

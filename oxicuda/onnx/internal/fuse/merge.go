@@ -47,7 +47,7 @@ func mergeable(n *op.Node) bool {
 		return false
 	}
 	x, w, bias, y := n.In[0], n.In[1], n.In[2], n.Out[0]
-	return layered(y.Type) && !x.Const && w.Const && w.Type == y.Type && w.Len() > 0 && w.Shape[1]%alignedColumns == 0 &&
+	return nnops.Layered(y.Type) && !x.Const && w.Const && w.Type == y.Type && w.Len() > 0 && w.Shape[1]%alignedColumns == 0 &&
 		(bias == nil || bias.Const) && n.In[3] == nil
 }
 

@@ -11,7 +11,7 @@ import (
 // findNorm makes one node of the pieces of a layer norm or an RMS norm, without its weight and bias.
 func findNorm(n *op.Node) *op.Value {
 	y := n.Out[0]
-	if !layered(y.Type) {
+	if !nnops.Layered(y.Type) {
 		return nil
 	}
 	if n.Op == "Div" {

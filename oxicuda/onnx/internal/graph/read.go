@@ -11,17 +11,18 @@ import (
 // Limits on what a small file can make the reader do.
 const (
 	maxDepth    = 32      // of graphs and calls inside each other
+	maxNodes    = 1 << 19 // which also bounds the stack that a chain of them takes
 	maxInlined  = 1 << 26 // bytes of functions' bodies, beyond four times the file
 	nodeCharged = 256     // what a node counts for, beyond its bytes
 	nameCharged = 16
 )
 
 type reader struct {
-	external    external
-	functions   map[function]message
-	calls       int
-	allowance   int
-	unsupported []string
+	external     external
+	functions    map[function]message
+	calls, nodes int
+	allowance    int
+	unsupported  []string
 }
 
 // Read decodes a model, and keeps no reference to data. External data is read from folder, which may be nil.
@@ -112,6 +113,9 @@ func (r *reader) info(m message, in scope) Info {
 
 // node appends a node, or the body of the function that it calls.
 func (r *reader) node(nodes []*Node, m message, in scope) []*Node {
+	if r.nodes++; r.nodes > maxNodes {
+		panic(failure{nd.Limit("it has more than %d nodes", maxNodes)})
+	}
 	n := &Node{Name: m.text(3), Op: m.text(4), Inputs: in.names(m.texts(1)), Outputs: in.names(m.texts(2)), Attrs: Attrs{}}
 	if in.prefix != "" {
 		r.charge(nodeCharged + nameCharged*(len(n.Inputs)+len(n.Outputs)))

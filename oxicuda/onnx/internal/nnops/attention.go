@@ -39,7 +39,7 @@ type Attention struct {
 // [batch, length, heads, size]. What no layer computes becomes products and a softmax.
 func (c Attention) Emit(p *op.Program, q, k, v, mask, lengths *op.Value) *op.Value {
 	shape := scoresShape(q, k, v, mask, lengths)
-	if !layered(q.Type) || c.Softcap > 0 || !(c.Scale > 0) || max(q.Shape[3], v.Shape[3]) > maxHead || k.Len() == 0 {
+	if !Layered(q.Type) || c.Softcap > 0 || !(c.Scale > 0) || max(q.Shape[3], v.Shape[3]) > maxHead || k.Len() == 0 {
 		y, _ := c.inSteps(p, q, k, v, mask, lengths)
 		return y
 	}
@@ -53,13 +53,13 @@ func (c Attention) Emit(p *op.Program, q, k, v, mask, lengths *op.Value) *op.Val
 	config := layer.AttentionConfig{Scale: c.Scale, Causal: c.Causal, TopLeft: c.Causal && c.Past == 0 && lengths == nil}
 	return p.Define("Attention", func(n *op.Node) {
 		n.Info = c
-		n.Output(0, q.Type, with(q.Shape, 3, v.Shape[3])...).Order = []int{0, 2, 1, 3}
+		n.Output(0, q.Type, op.With(q.Shape, 3, v.Shape[3])...).Order = []int{0, 2, 1, 3}
 		n.Run = func(s *driver.Stream, out, in []nd.Array) error {
 			config := config
 			config.Mask, config.KeyLengths = in[3], in[4]
 			return layer.Attention(s, out[0], in[0], in[1], in[2], config)
 		}
-	}, q, k, v, mask, cast(p, lengths, nd.Int32)).Out[0]
+	}, q, k, v, mask, p.Converted(lengths, nd.Int32)).Out[0]
 }
 
 // scoresShape checks the operands against each other, and returns [batch, heads, queries, keys].
@@ -72,7 +72,7 @@ func scoresShape(q, k, v, mask, lengths *op.Value) []int {
 	requireShape("K", k, batch, heads, keys, q.Shape[3])
 	requireShape("V", v, batch, heads, keys, v.Shape[3])
 	op.Require(heads > 0 && q.Shape[1]%heads == 0, "the heads of K, which is %v, should divide those of Q, which is %v", k, q)
-	shape := with(q.Shape, 3, keys)
+	shape := op.With(q.Shape, 3, keys)
 	requireFits("the mask", mask, shape...)
 	requireIndices("the keys' lengths", lengths, batch)
 	return shape
@@ -92,7 +92,7 @@ func hidden(p *op.Program, t nd.Type) float64 {
 // additive returns a mask as numbers of type t.
 func additive(p *op.Program, mask *op.Value, t nd.Type) *op.Value {
 	if mask == nil || mask.Type != nd.Bool {
-		return cast(p, mask, t)
+		return p.Converted(mask, t)
 	}
 	return p.Mapped(t, func(in []each.Expr) each.Expr { return each.Where(in[0], each.Const(0), in[1]) }, mask, op.Scalar(t, hidden(p, t)))
 }
@@ -106,7 +106,7 @@ func (c Attention) hiding(p *op.Program, t nd.Type, scores []int, mask, lengths 
 	e, shape, key, none := each.X, []int{1, 1, 1, scores[3]}, each.Index(3), each.Const(hidden(p, t))
 	diagonal, offset := each.Index(2).Add(each.Scalar(0)), c.Past
 	if lengths != nil {
-		e, shape[0], lengths = each.Where(key.Lt(each.Y), e, none), scores[0], p.Reshaped(cast(p, lengths, nd.Int32), scores[0], 1, 1, 1)
+		e, shape[0], lengths = each.Where(key.Lt(each.Y), e, none), scores[0], p.Reshaped(p.Converted(lengths, nd.Int32), scores[0], 1, 1, 1)
 		diagonal, offset = diagonal.Add(each.Y), -scores[2]
 	}
 	if c.Causal {
@@ -126,8 +126,8 @@ func (c Attention) inSteps(p *op.Program, q, k, v, mask, lengths *op.Value) (y *
 		scores[1] = mapped(p, wide, func(x each.Expr) each.Expr { return x.DivC(c.Softcap).Tanh().MulC(c.Softcap) }, scores[0])
 	}
 	scores[2] = added(p, scores[1], c.hiding(p, wide, shape, additive(p, mask, wide), lengths))
-	scores[3] = cast(p, p.Emit("Softmax", nil, scores[2]), q.Type)
-	return p.Reshaped(Product{Type: q.Type}.Emit(p, stacked(scores[3]), v, nil, nil), with(q.Shape, 3, v.Shape[3])...), scores
+	scores[3] = p.Converted(p.Emit("Softmax", nil, scores[2]), q.Type)
+	return p.Reshaped(Product{Type: q.Type}.Emit(p, stacked(scores[3]), v, nil, nil), op.With(q.Shape, 3, v.Shape[3])...), scores
 }
 
 // splitHeads returns [batch, length, heads·size] as [batch, heads, length, size].
@@ -161,7 +161,7 @@ func checkAttention(n *op.Node) {
 
 func attention(n *op.Node) {
 	p, q, k, v, mask, lengths := n.Program, n.In[0], n.In[1], n.In[2], n.In[3], n.In[6]
-	n.SameType(0, 1, 4)
+	n.Precision("softmax_precision", n.SameType(0, 1, 4))
 	n.SameType(2, 5)
 	flat := q.Rank() == 3
 	if flat {
@@ -179,7 +179,7 @@ func attention(n *op.Node) {
 	if n.Wants(3) {
 		var stages [4]*op.Value
 		y, stages = c.inSteps(p, q, k, v, mask, lengths)
-		scores = cast(p, stages[n.Int("qk_matmul_output_mode", 0)], q.Type)
+		scores = p.Converted(stages[n.Int("qk_matmul_output_mode", 0)], q.Type)
 	} else {
 		y = c.Emit(p, q, k, v, mask, lengths)
 	}

@@ -122,11 +122,11 @@ func causalConv(n *op.Node) {
 	requireRank("the weight", w, 3, 3)
 	carried := w.Shape[2] - 1
 	requireShape("the weight", w, x.Shape[1], 1, max(carried, 0)+1)
-	requireShape("past_state", past, with(x.Shape, 2, carried)...)
+	requireShape("past_state", past, op.With(x.Shape, 2, carried)...)
 	c := Convolution{ConvConfig: dnn.ConvConfig{
 		Stride: ones(1), Dilation: ones(1), Padding: []int{0}, PaddingAfter: []int{0}, Groups: x.Shape[1], Activation: causalActivation(n),
 	}}
-	all := joined(p, 2, cmp.Or(past, p.Expanded(op.Scalar(x.Type, 0), with(x.Shape, 2, carried)...)), x)
+	all := joined(p, 2, cmp.Or(past, p.Expanded(op.Scalar(x.Type, 0), op.With(x.Shape, 2, carried)...)), x)
 	setWanted(n, c.Emit(p, all, w, n.In[2], nil), part(p, all, 2, x.Shape[2], carried))
 }
 

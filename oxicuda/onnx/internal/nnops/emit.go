@@ -8,7 +8,6 @@ import (
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/reduce"
-	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/graph"
 	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/op"
 )
 
@@ -18,10 +17,11 @@ const layerTypes = "float32, float16 and bfloat16"
 // maxLayerRank is the most dimensions that package layer takes.
 const maxLayerRank = 6
 
-func layered(t nd.Type) bool { return t == nd.Float32 || t == nd.Float16 || t == nd.BFloat16 }
+// Layered reports whether package layer computes on that type.
+func Layered(t nd.Type) bool { return t == nd.Float32 || t == nd.Float16 || t == nd.BFloat16 }
 
 func requireLayered(x *op.Value) {
-	if !layered(x.Type) {
+	if !Layered(x.Type) {
 		op.Unsupported("%v is not supported; it takes %s", x, layerTypes)
 	}
 }
@@ -60,13 +60,6 @@ func given(n *op.Node, i int) bool { return i < len(n.Source.Inputs) && n.Source
 
 func ones(n int) []int { return slices.Repeat([]int{1}, n) }
 
-// with returns a copy of a shape that has another size along one dimension.
-func with(shape []int, dim, size int) []int {
-	shape = slices.Clone(shape)
-	shape[dim] = size
-	return shape
-}
-
 // setWanted makes the values n's outputs, as far as the file names them.
 func setWanted(n *op.Node, all ...*op.Value) {
 	for i, v := range all {
@@ -78,20 +71,12 @@ func setWanted(n *op.Node, all ...*op.Value) {
 
 // perChannel returns a vector in the shape that broadcasts along dimension 1 of x.
 func perChannel(p *op.Program, v, x *op.Value) *op.Value {
-	return p.Reshaped(v, with(ones(x.Rank()-1), 0, v.Len())...)
+	return p.Reshaped(v, op.With(ones(x.Rank()-1), 0, v.Len())...)
 }
 
 // part emits count indices of x along a dimension.
 func part(p *op.Program, x *op.Value, dim, start, count int) *op.Value {
 	return p.Sliced(x, op.Range{Dim: dim, Start: start, Count: count, Step: 1})
-}
-
-// cast passes an operand that is left out.
-func cast(p *op.Program, x *op.Value, t nd.Type) *op.Value {
-	if x == nil || x.Type == t {
-		return x
-	}
-	return p.Emit("Cast", op.Attrs{"to": graph.CodeOf(t)}, x)
 }
 
 // mapped emits an expression of the inputs, which passes may fuse with others.

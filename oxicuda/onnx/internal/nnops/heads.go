@@ -91,7 +91,7 @@ func packedAttention(n *op.Node, all, mask, past, bias *op.Value) {
 		qkv[i] = splitHeads(p, part(p, all, 2, start, sizes[i]), n.Int("num_heads", 0))
 		if past != nil && i > 0 {
 			requireRank("the past", past, 5, 5)
-			requireShape("the past", past, with(past.Shape, 0, 2)...)
+			requireShape("the past", past, op.With(past.Shape, 0, 2)...)
 			pasts[i] = p.Reshaped(part(p, past, 0, i-1, 1), past.Shape[1:]...)
 		}
 	}

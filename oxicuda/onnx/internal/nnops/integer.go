@@ -45,7 +45,7 @@ func lined(p *op.Program, v, x *op.Value, summed int) *op.Value {
 		v = p.Reshaped(v, v.Len(), 1)
 	}
 	requireRank("an operand with several scales or zero points", x, 2, nd.MaxRank)
-	requireFits("a scale or zero point", v, with(x.Shape, x.Axis(summed), 1)...)
+	requireFits("a scale or zero point", v, op.With(x.Shape, x.Axis(summed), 1)...)
 	return v
 }
 
@@ -55,7 +55,7 @@ func signed(p *op.Program, x, zero *op.Value) (codes, point *op.Value) {
 		if zero == nil || zero.Host != nil && !slices.ContainsFunc(zero.Host.Data, func(b byte) bool { return b != 0 }) {
 			return x, nil
 		}
-		return x, cast(p, zero, nd.Int32)
+		return x, p.Converted(zero, nd.Int32)
 	}
 	lowered := func(x each.Expr) each.Expr { return x.Cast(nd.Int32).SubC(128) }
 	return mapped(p, nd.Int8, lowered, x), mapped(p, nd.Int32, lowered, cmp.Or(zero, op.Scalar(nd.Uint8, 0)))
@@ -92,15 +92,6 @@ func integerProduct(p *op.Program, a, b, zeroA, zeroB *op.Value) *op.Value {
 	return p.Reshaped(y, shape...)
 }
 
-// single returns a scale or zero point that is one number, without dimensions.
-func single(p *op.Program, v *op.Value) *op.Value {
-	if v == nil {
-		return nil
-	}
-	op.Require(v.Len() == 1, "a scale or zero point is %v, and should be one number", v)
-	return p.Reshaped(v)
-}
-
 // eachFilter returns a scale or zero point of filters w as a vector.
 func eachFilter(p *op.Program, v, w *op.Value) *op.Value {
 	op.Require(v.Len() == 1 || v.Len() == w.Shape[0], "a scale or zero point is %v, and should have one number, or one for each of %d filters", v, w.Shape[0])
@@ -116,7 +107,7 @@ func integerConv(n *op.Node, x, w, zeroX, zeroW *op.Value) *op.Value {
 	shape := op.Must(dnn.ConvShape(x.Shape, w.Shape, c.ConvConfig))
 	batch, places, rank, groups := shape[0], shape[2:], len(shape)-2, c.Groups
 	channels, filters := w.Shape[1], w.Shape[0]/groups
-	if zeroX = single(p, zeroX); zeroW != nil {
+	if zeroX = p.Single(zeroX); zeroW != nil {
 		zeroW = eachFilter(p, zeroW, w)
 	}
 	windows := window.view(p, padded(p, x, zeroX, window.before, window.after), places)
@@ -162,7 +153,7 @@ func linearProduct(n *op.Node) {
 	p, a, b := n.Program, n.In[0], n.In[3]
 	sums := integerProduct(p, a, b, n.In[2], n.In[5])
 	scaleA, scaleB := factorScales(p, a, b, n.In[1], n.In[4])
-	n.Set(0, requantized(p, sums, scaleA, scaleB, single(p, n.In[6]), single(p, n.In[7])))
+	n.Set(0, requantized(p, sums, scaleA, scaleB, p.Single(n.In[6]), p.Single(n.In[7])))
 }
 
 // factorScales returns the scales of a and b in shapes that broadcast to their product.
@@ -182,5 +173,5 @@ func linearConv(n *op.Node) {
 	if requireIndices("the bias", bias, w.Shape[0]); bias != nil {
 		sums = added(p, sums, perChannel(p, bias, sums))
 	}
-	n.Set(0, requantized(p, sums, single(p, n.In[1]), perChannel(p, eachFilter(p, n.In[4], w), sums), single(p, n.In[6]), single(p, n.In[7])))
+	n.Set(0, requantized(p, sums, p.Single(n.In[1]), perChannel(p, eachFilter(p, n.In[4], w), sums), p.Single(n.In[6]), p.Single(n.In[7])))
 }

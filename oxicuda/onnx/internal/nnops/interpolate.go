@@ -14,16 +14,24 @@ import (
 // maxTable is the most weights that resizing one dimension takes.
 const maxTable = 1 << 24
 
+// unscaled divides in the scale's own precision. The float32 for 0.2 is a little more, yet must take 1 to 5.
+func (s stretch) unscaled(at float64) float64 {
+	if s.narrow {
+		return float64(float32(at / s.scale))
+	}
+	return at / s.scale
+}
+
 // source returns where element i of the resized dimension lies in the original.
 func (r resizing) source(s stretch, i int) float64 {
 	at, last := float64(i), float64(s.from-1)
 	switch r.coordinates {
 	case "asymmetric":
-		return at / s.scale
+		return s.unscaled(at)
 	case "tf_half_pixel_for_nn":
-		return (at + 0.5) / s.scale
+		return s.unscaled(at + 0.5)
 	case "half_pixel_symmetric":
-		return float64(s.from)/2*(1-float64(s.to)/s.length) + (at+0.5)/s.scale - 0.5
+		return float64(s.from)/2*(1-float64(s.to)/s.length) + s.unscaled(at+0.5) - 0.5
 	case cropping:
 		if s.length <= 1 {
 			return (s.start + s.end) / 2 * last
@@ -33,10 +41,12 @@ func (r resizing) source(s stretch, i int) float64 {
 	switch {
 	case s.to == 1 && r.coordinates != "half_pixel":
 		return 0
-	case r.coordinates == "align_corners":
+	case r.coordinates == "align_corners" && s.scale > 1:
+		return at * last / float64(s.to-1)
+	case r.coordinates == "align_corners": // ONNX's cases that shrink leave the length unrounded
 		return at * last / (s.length - 1)
 	}
-	return (at+0.5)/s.scale - 0.5
+	return s.unscaled(at+0.5) - 0.5
 }
 
 func (r resizing) nearest(s stretch, at float64) float64 {
@@ -107,7 +117,7 @@ func (r resizing) along(p *op.Program, x *op.Value, s stretch) *op.Value {
 	}
 	sources := gathered(p, x, table(indices, s.to, taps), s.dim)
 	sums := reduced(p, wide, reduce.Formula{Op: reduce.Sum, Before: each.X.Mul(each.Y)}, []int{s.dim + 1}, sources, op.Constant(&weights))
-	return p.Reshaped(sums, with(x.Shape, s.dim, s.to)...)
+	return p.Reshaped(sums, op.With(x.Shape, s.dim, s.to)...)
 }
 
 // extrapolated emits y with the elements that a crop takes from outside the original replaced.
@@ -122,5 +132,5 @@ func (r resizing) extrapolated(p *op.Program, y *op.Value, s stretch) *op.Value 
 		}
 	}
 	return p.Mapped(y.Type, func(in []each.Expr) each.Expr { return each.Where(in[0], in[1], in[2]) },
-		table(inside, with(ones(y.Rank()-s.dim), 0, s.to)...), y, op.Scalar(y.Type, r.outside))
+		table(inside, op.With(ones(y.Rank()-s.dim), 0, s.to)...), y, op.Scalar(y.Type, r.outside))
 }

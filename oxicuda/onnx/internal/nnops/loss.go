@@ -32,7 +32,7 @@ func loss(n *op.Node, logs *op.Value) *op.Value {
 	shape := slices.Delete(slices.Clone(logs.Shape), 1, 2)
 	requireIndices("the target", targets, shape...)
 	requireShape("the weight", weights, logs.Shape[1])
-	targets = cast(p, p.Reshaped(targets, with(logs.Shape, 1, 1)...), nd.Int32)
+	targets = p.Converted(p.Reshaped(targets, op.With(logs.Shape, 1, 1)...), nd.Int32)
 	chosen, weight := p.Emit("GatherElements", op.Attrs{"axis": 1}, logs, targets), each.Const(1)
 	if weights != nil {
 		weights, weight = gathered(p, weights, targets, 0), each.Z
@@ -50,7 +50,7 @@ func loss(n *op.Node, logs *op.Value) *op.Value {
 		return p.Reshaped(reduced(p, wide, reduce.Formula{Op: reduce.Sum}, axesFrom(0, terms), terms))
 	}
 	if lossReduction(n) == "sum" {
-		return cast(p, total(term), logs.Type)
+		return p.Converted(total(term), logs.Type)
 	}
 	return p.Mapped(logs.Type, func(in []each.Expr) each.Expr { return in[0].Div(in[1]) }, total(term), total(weight))
 }

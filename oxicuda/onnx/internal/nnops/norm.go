@@ -49,7 +49,7 @@ func (c Norm) Emit(p *op.Program, x, weight, bias, residual *op.Value) []*op.Val
 	requireShape("the residual", residual, x.Shape...)
 	axes := axesFrom(x.Rank()-c.Dims, x)
 	covered := x.Shape[axes[0]:]
-	if !layered(x.Type) || x.Rank() > maxLayerRank || x.Len() == 0 || !fits(weight, covered) || !fits(bias, covered) {
+	if !Layered(x.Type) || x.Rank() > maxLayerRank || x.Len() == 0 || !fits(weight, covered) || !fits(bias, covered) {
 		return c.inSteps(p, added(p, x, residual), weight, bias, axes)
 	}
 	name, run := "LayerNormalization", layer.LayerNorm
@@ -118,13 +118,14 @@ func epsilonOf(n *op.Node, otherwise float64) float64 {
 
 func normOf(n *op.Node) Norm {
 	x := n.In[0]
+	n.Precision("stash_type", x.Type)
 	return Norm{Epsilon: epsilonOf(n, 1e-5), Dims: x.Rank() - x.Axis(n.Int("axis", -1)), Statistics: n.Wants(1) || n.Wants(2)}
 }
 
 func layerNorm(n *op.Node) {
 	p, stash := n.Program, n.Type("stash_type", nd.Float32)
 	out := normOf(n).Emit(p, n.In[0], n.In[1], n.In[2], nil)
-	setWanted(n, out[0], cast(p, out[2], stash), cast(p, out[3], stash))
+	setWanted(n, out[0], p.Converted(out[2], stash), p.Converted(out[3], stash))
 }
 
 func rmsNorm(n *op.Node) {
@@ -132,12 +133,13 @@ func rmsNorm(n *op.Node) {
 	requireFloat(scale)
 	c.RMS = true
 	out := c.Emit(p, n.In[0], scale, nil, nil)
-	setWanted(n, cast(p, out[0], scale.Type), cast(p, out[3], n.Type("stash_type", nd.Float32)))
+	setWanted(n, p.Converted(out[0], scale.Type), p.Converted(out[3], n.Type("stash_type", nd.Float32)))
 }
 
 func groupNorm(n *op.Node) {
 	p, x := n.Program, n.In[0]
 	requireLayered(x)
+	n.Precision("stash_type", x.Type)
 	requireRank("the input", x, 2, nd.MaxRank)
 	channels, groups := x.Shape[1], max(x.Shape[1], 1)
 	if n.Op == "GroupNormalization" {
@@ -177,7 +179,7 @@ func batchNorm(n *op.Node) {
 	case !n.Bool("spatial", true):
 		shape, lined = x.Shape[1:], x.Shape[1:]
 	case x.Rank() > 1:
-		shape, lined = x.Shape[1:2], with(ones(x.Rank()-1), 0, x.Shape[1])
+		shape, lined = x.Shape[1:2], op.With(ones(x.Rank()-1), 0, x.Shape[1])
 	}
 	var in [4]*op.Value
 	for i, what := range []string{"the scale", "the bias", "the mean", "the variance"} {

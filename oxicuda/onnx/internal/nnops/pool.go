@@ -22,7 +22,7 @@ func init() {
 		op.Spec{Name: "GlobalAveragePool", MinIn: 1, Plan: func(n *op.Node) { globalPool(n, reduce.Formula{Op: reduce.Mean}) }},
 		op.Spec{Name: "GlobalMaxPool", MinIn: 1, Plan: func(n *op.Node) { globalPool(n, reduce.Formula{Op: reduce.Max}) }},
 		op.Spec{Name: "GlobalLpPool", Since: 2, MinIn: 1, Attrs: "p", Plan: func(n *op.Node) { globalPool(n, lpNorm(n)) }},
-		op.Spec{Name: "MaxUnpool", MinIn: 2, MaxIn: 3, Attrs: "kernel_shape pads strides", Plan: maxUnpool},
+		op.Spec{Name: "MaxUnpool", MinIn: 2, MaxIn: 3, Attrs: "kernel_shape pads strides", Note: "output_shape pads the result, as in ONNX's cases", Plan: maxUnpool},
 		op.Spec{Name: "LRN", MinIn: 1, Attrs: "alpha beta bias size", Note: layerTypes, Plan: localResponse},
 	)
 }
@@ -53,7 +53,7 @@ func averagePool(n *op.Node) {
 func maxPool(n *op.Node) {
 	x, c, indexed := n.In[0], poolConfig(n), n.Wants(1)
 	if x.Type == nd.Int8 || x.Type == nd.Uint8 {
-		x = cast(n.Program, x, nd.Float16) // which holds them all
+		x = n.Converted(x, nd.Float16) // which holds them all
 	}
 	requireLayered(x)
 	shape := op.Must(dnn.PoolShape(x.Shape, c))
@@ -65,7 +65,7 @@ func maxPool(n *op.Node) {
 		}
 		n.Run = func(s *driver.Stream, out, in []nd.Array) error { return layer.MaxPool(s, out[0], out[1], in[0], c) }
 	}, x).Out
-	n.Set(0, cast(n.Program, pooled[0], n.In[0].Type))
+	n.Set(0, n.Converted(pooled[0], n.In[0].Type))
 	if indexed {
 		n.Set(1, flatIndices(n.Program, pooled[1], x, n.Bool("storage_order", false)))
 	}
@@ -86,7 +86,7 @@ func flatIndices(p *op.Program, places, x *op.Value, columnMajor bool) *op.Value
 		}
 	}
 	flat := each.Index(0).Mul(each.Scalar(0)).Add(each.Index(1)).Mul(each.Scalar(1)).Add(within)
-	return cast(p, computed(p, nd.Int32, places.Shape, flat, scalars, places), nd.Int64)
+	return p.Converted(computed(p, nd.Int32, places.Shape, flat, scalars, places), nd.Int64)
 }
 
 // lpNorm returns the norm that attribute p names.

@@ -102,7 +102,7 @@ func (r recurrence) operands(n *op.Node) (in []*op.Value) {
 	requireShape("initial_h", in[inHidden], directions, batch, size)
 	requireShape("initial_c", in[inCell], directions, batch, size)
 	requireShape("P", in[inPeepholes], directions, 3*size)
-	in[inLengths] = cast(n.Program, in[inLengths], nd.Int32)
+	in[inLengths] = n.Converted(in[inLengths], nd.Int32)
 	return in
 }
 
@@ -112,7 +112,7 @@ func (r recurrence) plan(n *op.Node) {
 	if in[inBias] != nil {
 		in[inBias] = p.Reshaped(in[inBias], 2*directions, len(r.gates)*size)
 	}
-	if r.standard && layered(x.Type) && in[inPeepholes] == nil && x.Len() > 0 {
+	if r.standard && Layered(x.Type) && in[inPeepholes] == nil && x.Len() > 0 {
 		run = r.runLayer
 		for _, i := range []int{inW, inR, inBias} {
 			if v := in[i]; v != nil {

@@ -15,7 +15,7 @@ func init() {
 	const note = "integers only by the nearest"
 	op.Register(
 		op.Spec{
-			Name: "Resize", MinIn: 1, MaxIn: 4, Note: note,
+			Name: "Resize", MinIn: 1, MaxIn: 4, Note: note + "; shrinking by a scale with align_corners follows ONNX's cases, not PyTorch",
 			Attrs: "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside extrapolation_value keep_aspect_ratio_policy mode nearest_mode",
 			Check: func(n *op.Node) { resizingOf(n) }, Plan: resize,
 		},
@@ -36,6 +36,7 @@ type resizing struct {
 type stretch struct {
 	dim, from, to int
 	scale         float64
+	narrow        bool    // the scale is a float32, and its rounding could decide which element is nearest
 	length        float64 // to, before it is rounded
 	start, end    float64 // the part of it that tf_crop_and_resize takes
 }
@@ -97,7 +98,7 @@ func (r resizing) stretches(n *op.Node) (all []stretch) {
 		case len(scales) > 0:
 			op.Require(scales[i] > 0, "the scales are %v, and should be positive", scales)
 			s.scale, s.length = scales[i], float64(float32(scales[i]*float64(s.from))) // so that 0.7 of 10 is 7
-			to = s.length
+			to, s.narrow = s.length, r.mode == "nearest"
 		case r.policy == "stretch":
 			s.scale, s.length, to = ratios[i], float64(sizes[i]), float64(sizes[i])
 		default:
@@ -137,7 +138,7 @@ func resize(n *op.Node) {
 	for _, s := range stretches {
 		y = r.extrapolated(p, y, s)
 	}
-	n.Set(0, cast(p, y, x.Type))
+	n.Set(0, p.Converted(y, x.Type))
 }
 
 var (
@@ -158,7 +159,7 @@ func (r resizing) asLayer(x *op.Value, stretches []stretch) (c dnn.ResizeConfig,
 		c.Rounding = roundings[r.rounding]
 	}
 	c.Coordinates, ok = coordinates[r.coordinates]
-	ok = ok && len(stretches) > 0 && layered(x.Type) && x.Rank() <= 5 && !r.excludeOutside && (r.mode != "cubic" || x.Rank() <= 4 && r.cubicA != 0)
+	ok = ok && len(stretches) > 0 && Layered(x.Type) && x.Rank() <= 5 && !r.excludeOutside && (r.mode != "cubic" || x.Rank() <= 4 && r.cubicA != 0)
 	for _, s := range stretches {
 		ok = ok && s.dim >= 2 && s.scale == float64(s.to)/float64(s.from) && (s.scale >= 1 || !r.antialias && !r.early)
 	}

@@ -50,7 +50,7 @@ func roiAlign(n *op.Node) {
 	requireShape("rois", regions, count, 4)
 	requireIndices("batch_indices", n.In[2], count)
 	op.Require(x.Len() > 0 || count*x.Shape[1] == 0, "%v has nothing to sample", x)
-	n.In[2], n.Follows = cast(n.Program, n.In[2], nd.Int32), true
+	n.In[2], n.Follows = n.Converted(n.In[2], nd.Int32), true
 	walked(n, x.Type, count, x.Shape[1], n.Int("output_height", 1), n.Int("output_width", 1))
 	n.Run = func(s *driver.Stream, out, in []nd.Array) error {
 		y, x, call := out[0], in[0], kernel.NewCall()
@@ -58,7 +58,7 @@ func roiAlign(n *op.Node) {
 			each.Pass(call, a)
 		}
 		call.AddInts(x.Shape[0], x.Strides[0], x.Shape[2], x.Strides[2], x.Shape[3], x.Strides[3], y.Shape[2], y.Shape[3], in[1].Strides[1])
-		only := func(dim, stride int) []int { return with(make([]int, 4), dim, stride) }
+		only := func(dim, stride int) []int { return op.With(make([]int, 4), dim, stride) }
 		return call.Run(s, v, walk(s, call, y, only(1, x.Strides[1]), only(0, in[1].Strides[0]), only(0, in[2].Strides[0]), only(2, 1), only(3, 1)))
 	}
 }

@@ -38,7 +38,7 @@ func softmax(n *op.Node, x *op.Value, axis int) {
 	if n.Op == "LogSoftmax" {
 		run, finish = layer.LogSoftmax, each.Expr.Float
 	}
-	if !layered(x.Type) || x.Rank() > maxLayerRank {
+	if !Layered(x.Type) || x.Rank() > maxLayerRank {
 		wide, axes := each.Computed(x.Type), []int{axis}
 		most := reduced(n.Program, wide, reduce.Formula{Op: reduce.Max}, axes, x)
 		sum := reduced(n.Program, wide, reduce.Formula{Op: reduce.Sum, Before: each.X.Sub(each.Y).Exp(), After: each.X.Log()}, axes, x, most)

@@ -76,6 +76,13 @@ func (n *Node) Type(name string, otherwise nd.Type) nd.Type {
 	return otherwise
 }
 
+// Precision fails if an attribute asks for more precision than elements of type t are computed in, which is float32 at least.
+func (n *Node) Precision(name string, t nd.Type) {
+	if n.Type(name, t) == nd.Float64 && t.IsFloat() && t != nd.Float64 {
+		Unsupported("a %s of float64 is not supported for %v; cast the inputs", name, t)
+	}
+}
+
 // Tensor returns a tensor attribute, or nil.
 func (n *Node) Tensor(name string) *nd.Host { return attr[*nd.Host](n, name, nil) }
 

@@ -46,6 +46,7 @@ type Node struct {
 	Varies  bool // it is random: never a constant, and Run is called in every run
 
 	wanted []bool
+	depth  int // of the longest chain of nodes that ends here
 }
 
 // Formula makes an element from those of a node's inputs. The result is cast to the output's type.

@@ -61,6 +61,14 @@ func (p *Program) Mapped(t nd.Type, f Formula, in ...*Value) *Value {
 	return p.Define("Map", func(n *Node) { n.Map(t, f) }, in...).Out[0]
 }
 
+// Converted emits a Cast node, if the type is new. It passes an operand that is left out.
+func (p *Program) Converted(v *Value, t nd.Type) *Value {
+	if v == nil || v.Type == t {
+		return v
+	}
+	return p.Emit("Cast", Attrs{"to": graph.CodeOf(t)}, v)
+}
+
 func (p *Program) apply(n *Node, in []*Value) *Node {
 	spec, ok := specs[n.Op]
 	if !ok {
@@ -76,7 +84,18 @@ func (p *Program) apply(n *Node, in []*Value) *Node {
 	return n
 }
 
+// maxDepth keeps within the stack the functions that follow a chain of nodes.
+const maxDepth = 1 << 16
+
 func (n *Node) finish() {
+	for _, v := range n.In {
+		if v != nil && v.Node != nil {
+			n.depth = max(n.depth, v.Node.depth+1)
+		}
+	}
+	if n.depth > maxDepth {
+		Fail(nd.Limit("it ends a chain of more than %d nodes; export a Loop instead", maxDepth))
+	}
 	if n.Dynamic != nil {
 		return
 	}

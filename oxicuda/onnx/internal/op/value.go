@@ -51,6 +51,9 @@ func (v *Value) String() string {
 	return fmt.Sprintf("%v%v", v.Type, v.Shape)
 }
 
+// maxRead is the most elements that planning fetches. A small file can describe a view that no host could hold.
+const maxRead = 1 << 16
+
 // Read returns v's elements, for an operator whose shapes or settings depend on them. It is free if v.Host is
 // there, and costs one wait when planning if v.Const. Otherwise v must be an input of the file's node: every
 // run then waits for it, and plans the rest of the model for each value that it meets. A pass reads only constants.
@@ -60,6 +63,8 @@ func (v *Value) Read() nd.Host {
 		return *v.Host
 	case v.Len() == 0:
 		return nd.NewHost(v.Type, v.Shape...)
+	case v.Len() > maxRead:
+		Fail(nd.Limit("%v is too large for a shape or a setting; the most is %d elements", v, maxRead))
 	case v.Seen == nil && v.Const:
 		v.Seen = new(Must(v.program.Evaluate(v)))
 	case v.Seen == nil:

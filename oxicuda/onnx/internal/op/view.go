@@ -67,6 +67,13 @@ func packed(v *Value, order []int) Layout {
 	return Layout{v, 0, v.Shape, strides}
 }
 
+// With returns a copy of a shape that has another size along one dimension.
+func With(shape []int, dim, size int) []int {
+	shape = slices.Clone(shape)
+	shape[dim] = size
+	return shape
+}
+
 // view makes the one output a view of the first input, and drops the others.
 func (n *Node) view(shape []int, strides func(from Layout) (offset int, strides []int, ok bool)) {
 	n.In = n.In[:1]
@@ -141,6 +148,15 @@ func (p *Program) Reshaped(v *Value, shape ...int) *Value {
 		return v
 	}
 	return p.Define("Reshape", func(n *Node) { n.Reshape(shape...) }, v).Out[0]
+}
+
+// Single returns a value of one element without its dimensions. It passes an operand that is left out.
+func (p *Program) Single(v *Value) *Value {
+	if v == nil {
+		return nil
+	}
+	Require(v.Len() == 1, "%v should be one number", v)
+	return p.Reshaped(v)
 }
 
 // Permuted emits a Transpose node.

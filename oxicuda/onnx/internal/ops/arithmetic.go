@@ -92,9 +92,9 @@ func pow(n *op.Node) {
 // total adds the inputs in type t.
 func total(n *op.Node, t nd.Type) *op.Value {
 	in := variadic(n)
-	result := converted(n, in[0], t)
+	result := n.Converted(in[0], t)
 	for _, v := range in[1:] {
-		result = n.Emit("Add", nil, result, converted(n, v, t))
+		result = n.Emit("Add", nil, result, n.Converted(v, t))
 	}
 	return result
 }
@@ -104,7 +104,7 @@ func sum(n *op.Node) { n.Set(0, total(n, numbers.check(n.In[0].Type))) }
 func mean(n *op.Node) {
 	t := floats.check(n.In[0].Type)
 	wide := each.Computed(t)
-	n.Set(0, converted(n, n.Emit("Div", nil, total(n, wide), op.Scalar(wide, float64(len(n.In)))), t))
+	n.Set(0, n.Converted(n.Emit("Div", nil, total(n, wide), op.Scalar(wide, float64(len(n.In)))), t))
 }
 
 // clip has its bounds as inputs of no dimensions in every opset. Those of 0 and 6 make it an activation.
@@ -114,7 +114,7 @@ func clip(n *op.Node) {
 		switch bound := &n.In[i+1]; {
 		case *bound != nil:
 			op.Require(!n.Has(name), "%s is both an attribute and an input", name)
-			*bound = single(n, *bound)
+			*bound = n.Single(*bound)
 		case n.Has(name):
 			*bound = op.Scalar(t, n.Float(name, 0))
 		}

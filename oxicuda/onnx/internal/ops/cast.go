@@ -24,14 +24,6 @@ func target(n *op.Node) nd.Type {
 	return op.Must(graph.TypeOf(n.Int("to", 0)))
 }
 
-// converted emits a Cast node, if the type is new.
-func converted(n *op.Node, v *op.Value, t nd.Type) *op.Value {
-	if v.Type == t {
-		return v
-	}
-	return n.Emit("Cast", op.Attrs{"to": graph.CodeOf(t)}, v)
-}
-
 func castLike(n *op.Node) {
 	n.Set(0, n.Emit("Cast", op.Attrs{"to": graph.CodeOf(n.In[1].Type), "saturate": n.Int("saturate", 1)}, n.In[0]))
 }

@@ -46,7 +46,7 @@ func constant(n *op.Node) {
 func constantOfShape(n *op.Node) {
 	value := op.Scalar(nd.Float32, 0)
 	if h := n.Tensor("value"); h != nil {
-		value = single(n, op.Constant(h))
+		value = n.Single(op.Constant(h))
 	}
 	n.Set(0, n.Expanded(value, whole(n.In[0])...))
 }
@@ -69,6 +69,9 @@ func counting(n *op.Node, count int) *op.Value {
 
 func numberRange(n *op.Node) {
 	t := numbers.check(n.SameType())
+	if t.Size() == 2 { // the others have no use for it
+		n.Precision("stash_type", t)
+	}
 	start, limit, delta := n.In[0].Float(0), n.In[1].Float(0), n.In[2].Float(0)
 	op.Require(delta != 0, "its step is zero")
 	count, within := math.Ceil((limit-start)/delta), each.Computed(t)
@@ -81,14 +84,14 @@ func numberRange(n *op.Node) {
 		first, step = integer(within, from), integer(within, by)
 	}
 	op.Require(count <= math.MaxInt32, "there are too many steps of %v from %v to %v", delta, start, limit)
-	v := converted(n, counting(n, int(max(count, 0))), within)
+	v := n.Converted(counting(n, int(max(count, 0))), within)
 	if delta != 1 {
 		v = n.Emit("Mul", nil, v, step)
 	}
 	if start != 0 {
 		v = n.Emit("Add", nil, v, first)
 	}
-	n.Set(0, converted(n, v, t))
+	n.Set(0, n.Converted(v, t))
 }
 
 // steps returns how many numbers there are from one up to another, or down to it, without overflowing.

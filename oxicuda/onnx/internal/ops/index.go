@@ -131,12 +131,12 @@ func tensorScatter(n *op.Node) {
 	cache, update, starts := n.In[0], n.In[1], n.In[2]
 	axis := cache.Axis(n.Int("axis", -2))
 	op.Require(axis > 0 && update.Rank() == cache.Rank() && update.Shape[axis] <= cache.Shape[axis] &&
-		slices.Equal(with(update.Shape, axis, 0), with(cache.Shape, axis, 0)), "%v cannot update %v along dimension %d", update, cache, axis)
+		slices.Equal(op.With(update.Shape, axis, 0), op.With(cache.Shape, axis, 0)), "%v cannot update %v along dimension %d", update, cache, axis)
 	places := along(n, counting(n, update.Shape[axis]), axis, cache.Rank())
 	if starts != nil && update.Len() > 0 {
 		op.Require(starts.Len() == cache.Shape[0], "%v should have an index for each item of %v", starts, cache)
 		t := integers.check(starts.Type)
-		places = n.Emit("Add", nil, converted(n, places, t), along(n, starts, 0, cache.Rank()))
+		places = n.Emit("Add", nil, n.Converted(places, t), along(n, starts, 0, cache.Rank()))
 		if circular(n) {
 			places = n.Emit("Mod", nil, places, integer(t, int64(cache.Shape[axis])))
 		}
@@ -151,7 +151,7 @@ func reverseSequence(n *op.Node) {
 	places := n.Mapped(nd.Int32, func(in []each.Expr) each.Expr {
 		step, length := in[0], in[1]
 		return each.Where(step.Lt(length), length.SubC(1).Sub(step), step)
-	}, along(n, counting(n, x.Shape[time]), time, x.Rank()), along(n, converted(n, lengths, nd.Int32), batch, x.Rank()))
+	}, along(n, counting(n, x.Shape[time]), time, x.Rank()), along(n, n.Converted(lengths, nd.Int32), batch, x.Rank()))
 	n.Set(0, n.Emit("GatherElements", op.Attrs{"axis": time}, x, n.Expanded(places, x.Shape...)))
 }
 

@@ -55,22 +55,9 @@ func needs(names ...string) func(*op.Node) { return func(n *op.Node) { n.Needs(n
 // checking makes a check of a function that reads attributes.
 func checking[T any](read func(*op.Node) T) func(*op.Node) { return func(n *op.Node) { read(n) } }
 
-// single returns a value of one element without its dimensions.
-func single(n *op.Node, v *op.Value) *op.Value {
-	op.Require(v.Len() == 1, "%v should be one number", v)
-	return n.Reshaped(v)
-}
-
-// with returns a shape that has another size along one dimension.
-func with(shape []int, dim, size int) []int {
-	shape = slices.Clone(shape)
-	shape[dim] = size
-	return shape
-}
-
 // along returns a vector as dimension dim of that many, so that it broadcasts along the others.
 func along(n *op.Node, v *op.Value, dim, rank int) *op.Value {
-	return n.Reshaped(v, with(slices.Repeat([]int{1}, rank), dim, v.Len())...)
+	return n.Reshaped(v, op.With(slices.Repeat([]int{1}, rank), dim, v.Len())...)
 }
 
 // integer returns a constant of no dimensions, exactly.

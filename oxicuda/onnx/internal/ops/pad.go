@@ -46,7 +46,7 @@ func pad(n *op.Node) {
 		value = nil
 	case value != nil:
 		n.SameType(0, 2)
-		value = single(n, value)
+		value = n.Single(value)
 	case n.Has("value"):
 		value = op.Scalar(x.Type, n.Float("value", 0))
 	}

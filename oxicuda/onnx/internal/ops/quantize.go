@@ -52,9 +52,9 @@ func spreadScales(n *op.Node) {
 		}
 		block = min(block, max(size, 1))
 		count := (size + block - 1) / block
-		op.Require(slices.Equal(v.Shape, with(x.Shape, axis, count)), "%v should have a number for each block of %d along dimension %d of %v", v, block, axis, x)
+		op.Require(slices.Equal(v.Shape, op.With(x.Shape, axis, count)), "%v should have a number for each block of %d along dimension %d of %v", v, block, axis, x)
 		v = n.Reshaped(v, slices.Insert(slices.Clone(v.Shape), axis+1, 1)...)
-		v = n.Reshaped(n.Expanded(v, with(v.Shape, axis+1, block)...), with(x.Shape, axis, count*block)...)
+		v = n.Reshaped(n.Expanded(v, op.With(v.Shape, axis+1, block)...), op.With(x.Shape, axis, count*block)...)
 		n.In[i] = n.Sliced(v, span(axis, count*block, 0, size, 1))
 	}
 }

@@ -60,7 +60,7 @@ func fractions(n *op.Node, t nd.Type, shape ...int) *op.Value {
 func bernoulli(n *op.Node) {
 	p := n.In[0]
 	hits := n.Mapped(nd.Bool, func(in []each.Expr) each.Expr { return in[0].Lt(in[1]) }, fractions(n, p.Type, p.Shape...), p)
-	n.Set(0, converted(n, hits, n.Type("dtype", p.Type)))
+	n.Set(0, n.Converted(hits, n.Type("dtype", p.Type)))
 }
 
 // multinomial counts the classes whose running total of probability is within a random fraction of the whole.
@@ -68,7 +68,7 @@ func multinomial(n *op.Node) {
 	x := n.In[0]
 	op.Require(x.Rank() == 2 && x.Shape[1] > 0, "%v should have a row of classes for each item", x)
 	batch, classes := x.Shape[0], x.Shape[1]
-	x = n.Reshaped(converted(n, x, each.Computed(floats.check(x.Type))), batch, 1, classes)
+	x = n.Reshaped(n.Converted(x, each.Computed(floats.check(x.Type))), batch, 1, classes)
 	weights := n.Emit("Exp", nil, n.Emit("Sub", nil, x, n.Emit("ReduceMax", nil, x, op.Ints(2))))
 	totals := n.Emit("CumSum", nil, weights, op.Ints(2))
 	drawn := n.Emit("Mul", nil, fractions(n, x.Type, batch, n.Int("sample_size", 1), 1), n.Sliced(totals, span(2, classes, -1, classes, 1)))

@@ -26,8 +26,8 @@ func topK(n *op.Node) {
 	op.Require(0 <= k && k <= x.Shape[axis], "%v does not have %d elements along dimension %d", x, k, axis)
 	op.Require(len(n.Out) == 2, "it has %d outputs, and should have two", len(n.Out))
 	n.In = n.In[:1]
-	n.Output(0, x.Type, with(x.Shape, axis, k)...)
-	n.Output(1, nd.Int64, with(x.Shape, axis, k)...)
+	n.Output(0, x.Type, op.With(x.Shape, axis, k)...)
+	n.Output(1, nd.Int64, op.With(x.Shape, axis, k)...)
 	n.Run = func(s *driver.Stream, out, in []nd.Array) error {
 		return move.TopK(s, out[0], out[1], in[0], axis, largest)
 	}
@@ -52,16 +52,16 @@ func nonZero(n *op.Node) {
 		return
 	}
 	// Before Range, PyTorch exported arange in this way. The result is a constant, and runs need not wait for it.
-	flags := n.Reshaped(converted(n, converted(n, x, nd.Bool), nd.Int32), x.Len())
+	flags := n.Reshaped(n.Converted(n.Converted(x, nd.Bool), nd.Int32), x.Len())
 	places := n.EmitAll("TopK", op.Attrs{"k": n.Emit("ReduceSum", nil, flags).Int(0)}, 2, flags)[1]
 	strides := make([]int, x.Rank())
 	for dim := range strides {
 		strides[dim] = nd.Count(x.Shape[dim+1:])
 	}
-	column := func(values []int) *op.Value { return along(n, converted(n, op.Ints(values...), nd.Int32), 0, 2) }
+	column := func(values []int) *op.Value { return along(n, n.Converted(op.Ints(values...), nd.Int32), 0, 2) }
 	coordinates := n.Mapped(nd.Int32, func(in []each.Expr) each.Expr { return in[0].Div(in[1]).Rem(in[2]) },
-		converted(n, places, nd.Int32), column(strides), column(x.Shape))
-	n.Set(0, converted(n, coordinates, nd.Int64))
+		n.Converted(places, nd.Int32), column(strides), column(x.Shape))
+	n.Set(0, n.Converted(coordinates, nd.Int64))
 }
 
 func compress(n *op.Node) {

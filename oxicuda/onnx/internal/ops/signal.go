@@ -79,8 +79,8 @@ func dft(n *op.Node) {
 	order[axis], order[last-1] = last-1, axis
 	rows := n.Permuted(n.Sliced(x, span(axis, x.Shape[axis], 0, from[0], 1)), order...)
 	outer := rows.Shape[:last-1]
-	rows = n.Reshaped(converted(n, rows, widest(n)), nd.Count(outer), from[0]*from[1])
-	y := converted(n, n.Emit("MatMul", nil, rows, fourier(n, length, from, to, inverse)), x.Type)
+	rows = n.Reshaped(n.Converted(rows, widest(n)), nd.Count(outer), from[0]*from[1])
+	y := n.Converted(n.Emit("MatMul", nil, rows, fourier(n, length, from, to, inverse)), x.Type)
 	n.Set(0, n.Permuted(n.Reshaped(y, slices.Concat(outer, to[:])...), order...))
 }
 

@@ -130,7 +130,7 @@ func concat(n *op.Node) {
 	}
 	axis, length := first.Axis(n.Int("axis", 0)), 0
 	for _, v := range n.In {
-		op.Require(v.Rank() == first.Rank() && slices.Equal(with(v.Shape, axis, 0), with(first.Shape, axis, 0)),
+		op.Require(v.Rank() == first.Rank() && slices.Equal(op.With(v.Shape, axis, 0), op.With(first.Shape, axis, 0)),
 			"%v and %v must differ only along dimension %d", first, v, axis)
 		length += v.Shape[axis]
 		op.Require(length >= 0, "its inputs are too long together")
@@ -143,7 +143,7 @@ func concat(n *op.Node) {
 		n.Set(0, n.In[0])
 		return
 	}
-	n.Output(0, first.Type, with(first.Shape, axis, length)...)
+	n.Output(0, first.Type, op.With(first.Shape, axis, length)...)
 	n.Info, n.Follows = axis, true
 	n.Run = func(s *driver.Stream, out, in []nd.Array) error { return move.Concat(s, out[0], axis, in...) }
 	n.Fold = func(out, in []nd.Host) {
