@@ -59,7 +59,7 @@ func TestLoop(t *testing.T) {
 // A function that takes a graph can use it many times, so that a small file takes for ever to plan.
 func TestDeadlinesEndPlanning(t *testing.T) {
 	var uses []pb
-	for _, name := range strings.Fields("a b c d e f g y") {
+	for name := range strings.FieldsSeq("a b c d e f g y") {
 		branch := func(role string) pb { return pbMessage(5, pbWords(1, role), pbInts(20, 5), pbWords(21, "body")) }
 		uses = append(uses, pbNodeIn(7, name+" = If x", branch("then_branch"), branch("else_branch")))
 	}
