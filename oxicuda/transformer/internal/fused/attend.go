@@ -91,6 +91,7 @@ func across(x float, from, to int, fold func(x, y float) float) float {
 func (v attender) Define(k *ptx.Builder) {
 	threads, group, p := 32*v.warps, v.queries/v.kv, pairs(v.typ)
 	k.SetBlock(threads)
+	k.SetMinBlocks(min(max(4096/v.keys/threads, 1), 4)) // leaves registers for the products on either side
 	y, queries, keys, values, table, lengths := each.Output(k, v.typ), inWords(k), inWords(k), inWords(k), inWords(k), inWords(k)
 	width, window, eager := kernel.Int(k), kernel.Int(k), kernel.Int(k)
 	thread, head, token, pages := k.ThreadIdx().X, k.BlockIdx().X, k.BlockIdx().Y, ptx.DynamicShared[uint32](k)
@@ -127,6 +128,7 @@ func (v attender) Define(k *ptx.Builder) {
 			at := locate(position.Min(end.SubC(1))).Add(piece.MulC(pieceWords))
 			key[i], value[i], seen[i] = keys.Load(at, pieceWords), values.Load(at, pieceWords), position.Lt(end)
 		}
+		k.SubgroupBarrier() // keeps the assembler from putting off some of the loads
 		v.accumulate(soft, p.unpack(query...), key, value, seen)
 	}
 	v.finish(soft, y, start)

@@ -20,7 +20,11 @@ type block struct {
 
 func (v streamer) Define(k *ptx.Builder) {
 	k.SetBlock(v.threads())
-	k.SetMinBlocks(max(768/v.threads(), 1)) // blocks of neighbouring kernels share a multiprocessor
+	if v.bits == 16 { // blocks of neighbouring kernels share a multiprocessor
+		k.SetMinBlocks(min(1024/v.threads(), 8))
+	} else {
+		k.SetMinBlocks(max(768/v.threads(), 1))
+	}
 	b := &block{streamer: v, k: k, weights: inWords(k), x: inWords(k)}
 	if v.bits == 4 {
 		b.scales, b.zeros = inWords(k), inWords(k)
@@ -39,7 +43,7 @@ func (v streamer) Define(k *ptx.Builder) {
 	gains := b.loadGains()
 	end.prepare()
 	for step := range v.stages {
-		b.fill(k.Int(step))
+		b.fill(k.Int(step), b.stageOf(k.Int(step)))
 	}
 	last := b.total.SubC(v.stages).Sub(lead)
 	v.relay.release(last.LtC(0).And(eager.NeC(0)))
@@ -55,14 +59,28 @@ func (v streamer) Define(k *ptx.Builder) {
 	k.Barrier()
 	for round := range k.Range(mine) {
 		sums := zeros(k, 8)
-		for i := range k.Range(k.Int(v.steps())) {
-			step := round.MulC(v.steps()).Add(i)
-			v.relay.release(step.Eq(last.MaxC(0)))
-			b.multiply(sums, step, b.line(i))
+		for first := range k.Stride(k.Int(0), k.Int(v.steps()), k.Int(v.unrolled())) {
+			for i := range v.unrolled() {
+				step := round.MulC(v.steps()).Add(first).AddC(i)
+				stage := b.stageOf(step)
+				if v.unrolled() > 1 {
+					stage = b.stageOf(k.Int(i))
+				}
+				v.relay.release(step.Eq(last.MaxC(0)))
+				b.multiply(sums, step, stage, b.line(first.AddC(i)))
+			}
 		}
 		end.finish(round, sums)
 		k.If(round.AddC(1).Lt(mine), func() { end.fetch(round.AddC(1)) })
 	}
+}
+
+// unrolled returns the steps in the loop's body. A whole turn of the ring has constant addresses.
+func (v streamer) unrolled() int {
+	if v.bits == 16 && v.steps()%v.stages == 0 {
+		return v.stages
+	}
+	return 1
 }
 
 // pair returns the number of one of the pairs of rows that the block has in some round.
@@ -122,8 +140,8 @@ func place(row, piece ptx.Int) ptx.Int {
 }
 
 // fill starts to copy a step's weights, as one group.
-func (b *block) fill(step ptx.Int) {
-	k, stage := b.k, b.stageOf(step)
+func (b *block) fill(step, stage ptx.Int) {
+	k := b.k
 	b.locate(step, func(top, line ptx.Int) {
 		first, piece := split(b.lane, lineWords/pieceWords)
 		to := stage.Add(place(first, piece))
@@ -155,8 +173,8 @@ func (b *block) prefetch(steps ptx.Int) {
 //
 // A sum does not care which columns meet in which instruction. So a lane takes whole
 // pieces of its two rows, and of its token, where mma.sync would deal out words.
-func (b *block) multiply(sums []ptx.Var[float32], step, line ptx.Int) {
-	k, p, stage := b.k, pairs(b.typ), b.stageOf(step)
+func (b *block) multiply(sums []ptx.Var[float32], step, stage, line ptx.Int) {
+	k, p := b.k, pairs(b.typ)
 	row, quarter := split(b.lane, 4)
 	k.WaitCopies(b.stages - 1)
 	k.SubgroupBarrier()
@@ -172,7 +190,7 @@ func (b *block) multiply(sums []ptx.Var[float32], step, line ptx.Int) {
 		}
 	}
 	k.SubgroupBarrier()
-	b.fill(step.AddC(b.stages))
+	b.fill(step.AddC(b.stages), stage)
 
 	expand := func(half, side, i int) []word {
 		switch codes, group := pieces[half][side][i], 0x1010+0x2222*uint32(half); b.bits {

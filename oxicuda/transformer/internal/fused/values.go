@@ -88,7 +88,7 @@ func addSquares(sum ptx.Var[float32], values []float) {
 
 // inverseRMS returns what normalises n values, given the sum of their squares.
 func inverseRMS(squares float, n int, epsilon float) float {
-	return ptx.Rsqrt(squares.MulC(1 / float32(n)).Add(epsilon))
+	return ptx.FastRsqrt(squares.MulC(1 / float32(n)).Add(epsilon))
 }
 
 // turn rotates a pair.
