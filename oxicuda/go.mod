@@ -3,6 +3,7 @@ module github.com/oxicuda-go/oxicuda/oxicuda
 go 1.26.0
 
 require (
+	github.com/ebitengine/purego v0.11.3
 	github.com/oxicuda-go/oxicuda/autotune v0.1.0
 	github.com/oxicuda-go/oxicuda/blas v0.1.0
 	github.com/oxicuda-go/oxicuda/driver v0.1.0
@@ -22,7 +23,6 @@ require gonum.org/v1/gonum v0.18.0 // indirect
 
 require (
 	github.com/clipperhouse/uax29/v2 v2.7.0
-	github.com/ebitengine/purego v0.11.3 // indirect
 	github.com/gofrs/flock v0.13.2 // indirect
 	github.com/ianlancetaylor/demangle v0.0.0-20260724033716-83e58baca724
 	github.com/inconshreveable/mousetrap v1.1.0 // indirect

@@ -12,13 +12,6 @@ import (
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
 )
 
-// The ways in which a communicator fails, besides its device's.
-var (
-	ErrTimeout  = errors.New("a rank did not answer in time")
-	ErrMismatch = errors.New("the ranks disagree")
-	ErrAborted  = errors.New("the communicator was aborted") // by Abort, by another rank's failure, or by the library beneath
-)
-
 // Communicator is one rank's end of a group of devices. Any goroutine may use it,
 // but its operations take turns: one that waits for another rank holds up the next.
 //
@@ -59,6 +52,12 @@ type Options struct {
 
 func (o Options) timeout() time.Duration { return cmp.Or(o.Timeout, 10*time.Minute) }
 
+// joining returns the context for the wait until every rank has come.
+func (o Options) joining(ctx context.Context) (context.Context, context.CancelFunc) {
+	late := fmt.Errorf("%w: not all had joined after %v; see whether they started, or raise Options.Timeout", ErrTimeout, o.timeout())
+	return context.WithTimeoutCause(ctx, o.timeout(), late)
+}
+
 // check refuses what no communicator can be made from.
 func (o Options) check(ctx context.Context, gpu *driver.Context) error {
 	switch {
@@ -93,8 +92,6 @@ type communicator struct {
 	turn    sync.Mutex
 	closing sync.Once
 }
-
-var errClosed = fmt.Errorf("the communicator is %w", driver.ErrClosed)
 
 func newCommunicator(gpu *driver.Context, rank, size int, o Options) *communicator {
 	c := &communicator{rank: rank, size: size, gpu: gpu, timeout: o.timeout()}
@@ -182,21 +179,11 @@ func (c *communicator) waitedFor(ctx context.Context, whom string) error {
 	if cause != ErrTimeout { //nolint:errorlint // a wrapped one is explained already
 		return cause
 	}
+	return c.overdue(whom)
+}
+
+func (c *communicator) overdue(whom string) error {
 	return fmt.Errorf("%w: rank %d waited %v for %s; see whether it has died or skipped a call, or raise Options.Timeout", ErrTimeout, c.rank, c.timeout, whom)
-}
-
-func (c *communicator) wrap(op string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("collective.%s on rank %d: %w", op, c.rank, err)
-}
-
-func wrap(op string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("collective.%s: %w", op, err)
 }
 
 // together runs f for each index on a goroutine of its own, and returns their errors.

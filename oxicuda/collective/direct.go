@@ -239,8 +239,10 @@ func (d direct) broadcast(k call) error {
 }
 
 func (d direct) barrier(k call) error {
-	if err := k.stream.Wait(d.life); err != nil {
-		return err
+	ctx, cancel := d.deadline()
+	defer cancel()
+	if err := k.stream.Wait(ctx); err != nil {
+		return cmp.Or(d.waitedFor(ctx, "its stream"), err)
 	}
 	return d.swap(k, nothing, nothing)
 }

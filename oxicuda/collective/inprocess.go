@@ -4,8 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
+	"time"
 
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/memory"
@@ -162,10 +161,6 @@ func (l *local) receive(ctx context.Context, s *driver.Stream, m message) error 
 	return nil
 }
 
-func errLeft(rank int) error {
-	return fmt.Errorf("%w: rank %d has closed its communicator; make the same calls on every rank", ErrAborted, rank)
-}
-
 // spreadFailure ends the other ranks, if this one has failed.
 func (l *local) spreadFailure() {
 	if cause := l.Err(); cause != nil && cause != errClosed { //nolint:errorlint // a failure may wrap it
@@ -175,23 +170,24 @@ func (l *local) spreadFailure() {
 	}
 }
 
-// heard returns what a rank's failure becomes on the others.
-func heard(rank int, cause error) error {
-	if slices.ContainsFunc([]error{ErrAborted, ErrMismatch, ErrTimeout}, func(kind error) bool { return errors.Is(cause, kind) }) {
-		return fmt.Errorf("from rank %d: %w", rank, cause)
-	}
-	return fmt.Errorf("%w: rank %d failed: %w", ErrAborted, rank, cause)
-}
-
 func (l *local) close(failure error) error {
 	l.spreadFailure() // first, so that the others give the reason
 	close(l.closed)
-	var errs []error
-	for i := range l.peers {
-		errs = append(errs, l.peers[i].out.close(), l.peers[i].in.close())
-	}
+	closed := make(chan error, 1)
+	go func() { // a lane may be waiting for a device that hangs
+		var errs []error
+		for i := range l.peers {
+			errs = append(errs, l.peers[i].out.close(), l.peers[i].in.close())
+		}
+		closed <- errors.Join(errs...)
+	}()
 	if failure != nil {
-		return nil // it has been reported
+		return nil
 	}
-	return errors.Join(errs...)
+	select {
+	case err := <-closed:
+		return err
+	case <-time.After(l.timeout):
+		return l.overdue("its copies")
+	}
 }

@@ -1,29 +1,321 @@
 package collective
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"sync"
+	"time"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/memory"
+	"github.com/oxicuda-go/oxicuda/oxicuda/collective/internal/nccl"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
 )
 
-var errNoNCCL = nd.Unsupported("NCCL is not bound yet")
-
-// ID names one NCCL communicator. It is NCCL's own ncclUniqueId: plain bytes, to send by any means.
-type ID [128]byte
-
-// NewID makes an ID. One rank does so, and gives it to the others.
-func NewID() (ID, error) { return ID{}, errNoNCCL }
-
-// ShareID makes an ID on rank 0 of another communicator, such as [MPI]'s, and returns it on every rank.
-func ShareID(c Communicator) (ID, error) { return ID{}, errNoNCCL }
-
-// ShareIDByFile is [ShareID] through files whose names start with path, in a folder that every rank sees.
-func ShareIDByFile(ctx context.Context, path string, rank, size int) (ID, error) {
-	return ID{}, errNoNCCL
+// NCCL joins the ranks that have the ID, each on a CUDA GPU of its own. Ctx bounds the wait for
+// the others. The library is the one that OXICUDA_LIBNCCL names, or else libnccl.so.2.
+//
+// Operations run on the GPU, and mostly return before the other ranks have made theirs. If one is
+// unfinished after the timeout, or the network fails, NCCL is aborted and the stream goes on:
+// see [Communicator.Wait]. NCCL does not notice ranks that disagree, which hang or get wrong data.
+func NCCL(ctx context.Context, gpu *driver.Context, id ID, rank, size int, o Options) (Communicator, error) {
+	const op = "NCCL"
+	if err := cmp.Or(o.check(ctx, gpu), checkRank(rank, size)); err != nil {
+		return nil, wrap(op, err)
+	}
+	if id == (ID{}) {
+		return nil, wrap(op, nd.Invalid("the ID is empty; give every rank the one that NewID made"))
+	}
+	if err := cuda.enter(gpu, func() error { return nil }); err != nil {
+		return nil, wrap(op, err)
+	}
+	lib, err := loadNCCL()
+	if err != nil {
+		return nil, wrap(op, err)
+	}
+	n := &vendor{communicator: newCommunicator(gpu, rank, size, o), lib: lib, cuda: cuda, stopped: make(chan struct{})}
+	n.transport = n
+	ctx, cancel := o.joining(ctx)
+	defer cancel()
+	err = n.cuda.enter(gpu, func() (err error) {
+		if n.comm, err = lib.Init(nccl.ID(id), rank, size); err != nil {
+			return err
+		}
+		return n.settle(ctx)
+	})
+	go n.watch()
+	if err != nil {
+		err = cmp.Or(context.Cause(ctx), ncclError(err))
+		n.fail(err)
+		_ = n.close(err) // which only waits for the abort
+		return nil, wrap(op, err)
+	}
+	return n.communicator, nil
 }
 
-// NCCL joins the ranks that have the ID, each on a CUDA GPU of its own. Ctx bounds the wait for the others.
-func NCCL(ctx context.Context, gpu *driver.Context, id ID, rank, size int, o Options) (Communicator, error) {
-	return nil, errNoNCCL
+func checkRank(rank, size int) error {
+	if rank < 0 || rank >= size || size > 1<<30 {
+		return nd.Invalid("there is no rank %d among %d; count from zero", rank, size)
+	}
+	return nil
+}
+
+var loadNCCL = nccl.Load
+
+func ncclError(err error) error {
+	failure, ok := errors.AsType[*nccl.Error](err)
+	switch {
+	case !ok:
+		return err
+	case failure.Code == nccl.InvalidArgument || failure.Code == nccl.InvalidUsage:
+		return fmt.Errorf("%w: %w", driver.ErrInvalid, failure)
+	}
+	return fmt.Errorf("%w: %w", ErrAborted, failure)
+}
+
+// gate is the way to CUDA's own handles. Tests put an emulator behind it.
+type gate struct {
+	// enter calls f on a locked thread, with the GPU current.
+	enter func(gpu *driver.Context, f func() error) error
+	// enqueue is enter for an f that puts work on the stream's handle.
+	enqueue func(s *driver.Stream, reads, writes []bytes, f func(stream uintptr) error) error
+}
+
+var cuda = gate{
+	enter: func(gpu *driver.Context, f func() error) error {
+		return gpu.Raw(func(driver.Raw) error { return f() })
+	},
+	enqueue: func(s *driver.Stream, reads, writes []bytes, f func(uintptr) error) error {
+		var uses []driver.Use
+		for _, b := range reads {
+			uses = append(uses, b.Reading())
+		}
+		for _, b := range writes {
+			uses = append(uses, b.Writing())
+		}
+		return s.Raw(func(r driver.Raw) error { return f(uintptr(r.Stream)) }, uses...)
+	},
+}
+
+// vendor runs calls on NCCL.
+type vendor struct {
+	*communicator
+	lib  *nccl.Library
+	cuda gate
+
+	mu   sync.Mutex // held over any use of comm, since NCCL allows one thread at a time
+	comm uintptr    // zero once it is gone
+
+	pending pending
+	stopped chan struct{} // closed when watch returns
+}
+
+// invocation is a call of an NCCL function, without its last two arguments: the communicator and the stream.
+type invocation struct {
+	function string
+	args     []uintptr
+}
+
+// plan is what a step becomes.
+type plan struct {
+	invocations   []invocation
+	reads, writes []bytes
+	err           error
+}
+
+func (p *plan) read(b bytes) uintptr  { return p.use(&p.reads, b) }
+func (p *plan) write(b bytes) uintptr { return p.use(&p.writes, b) }
+
+func (p *plan) use(list *[]bytes, b bytes) uintptr {
+	if b.Len() == 0 {
+		return 0
+	}
+	address, err := b.Address()
+	*list, p.err = append(*list, b), cmp.Or(p.err, err)
+	return uintptr(address)
+}
+
+func (p *plan) add(function string, args ...uintptr) {
+	p.invocations = append(p.invocations, invocation{function, args})
+}
+
+var (
+	ncclOps  = [...]uintptr{Sum: nccl.Sum, Product: nccl.Prod, Min: nccl.Min, Max: nccl.Max, Average: nccl.Avg}
+	ncclByte = nccl.Types[nd.Uint8]
+)
+
+func (p *plan) send(b bytes, to int) {
+	if b.Len() > 0 {
+		p.add("ncclSend", p.read(b), uintptr(b.Len()), ncclByte, uintptr(to))
+	}
+}
+
+func (p *plan) receive(b bytes, from int) {
+	if b.Len() > 0 {
+		p.add("ncclRecv", p.write(b), uintptr(b.Len()), ncclByte, uintptr(from))
+	}
+}
+
+func (n *vendor) exchange(calls []call) error {
+	var p plan
+	for _, k := range calls {
+		p.send(k.src, k.peer)
+		p.receive(k.dst, k.peer)
+	}
+	return n.launch(calls[0], &p)
+}
+
+func (n *vendor) collective(k call) error {
+	if k.kind == barrier {
+		token, err := memory.Alloc[byte](k.stream, 1)
+		if err != nil {
+			return err
+		}
+		defer token.Close()
+		k.op, k.number, k.dst, k.src = Sum, nd.Uint8, token, token
+	}
+	if k.src.Len() == 0 {
+		return nil
+	}
+	var p plan
+	size, number, op, root := uintptr(k.src.Len()), nccl.Types[k.number], ncclOps[k.op], uintptr(k.peer)
+	count := size / uintptr(k.width)
+	switch k.kind {
+	case reduce:
+		p.add("ncclReduce", p.read(k.src), p.write(k.dst), count, number, op, root)
+	case reduceScatter:
+		p.add("ncclReduceScatter", p.read(k.src), p.write(k.dst), count/uintptr(n.size), number, op)
+	case allGather:
+		p.add("ncclAllGather", p.read(k.src), p.write(k.dst), size, ncclByte)
+	case broadcast:
+		use := p.write
+		if n.rank == k.peer {
+			use = p.read
+		}
+		b := use(k.dst)
+		p.add("ncclBroadcast", b, b, size, ncclByte, root)
+	case allToAll:
+		src, dst := cut(k.src, k.src.Len()/n.size), cut(k.dst, k.src.Len()/n.size)
+		for peer := range n.size {
+			p.send(src(peer), peer)
+			p.receive(dst(peer), peer)
+		}
+	default:
+		p.add("ncclAllReduce", p.read(k.src), p.write(k.dst), count, number, op)
+	}
+	return n.launch(k, &p)
+}
+
+// launch makes a plan one operation of the call's stream.
+func (n *vendor) launch(k call, p *plan) error {
+	if p.err != nil || len(p.invocations) == 0 {
+		return p.err
+	}
+	ctx, cancel := n.deadline()
+	defer cancel()
+	err := n.cuda.enqueue(k.stream, p.reads, p.writes, func(stream uintptr) error {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		if err := n.Err(); err != nil {
+			return err
+		}
+		err := n.group(p.invocations, stream)
+		if err == nil {
+			// Another thread of NCCL's may do the launch. Until it has, the stream must get nothing else.
+			err = n.settle(ctx)
+		}
+		if err != nil {
+			if ctx.Err() != nil {
+				err = n.waitedFor(ctx, "the others to connect")
+			}
+			n.fail(ncclError(err))
+			n.abort() // now, or the launch might come after the buffers' later uses
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return n.track(k)
+}
+
+func (n *vendor) group(invocations []invocation, stream uintptr) error {
+	err := n.lib.Do("ncclGroupStart")
+	if err != nil {
+		return err
+	}
+	for _, i := range invocations {
+		if err = n.lib.Do(i.function, append(i.args, n.comm, stream)...); err != nil {
+			break
+		}
+	}
+	return cmp.Or(err, n.lib.Do("ncclGroupEnd"))
+}
+
+// settle waits until the last call is no longer in progress.
+func (n *vendor) settle(ctx context.Context) error {
+	for start := time.Now(); ctx.Err() == nil; {
+		if busy, err := n.lib.Busy(n.comm); err != nil || !busy {
+			return err
+		}
+		if time.Since(start) < time.Millisecond {
+			runtime.Gosched()
+		} else {
+			time.Sleep(time.Millisecond)
+		}
+	}
+	return ctx.Err()
+}
+
+// abort stops NCCL's kernels and threads, and frees the communicator. The caller holds mu.
+func (n *vendor) abort() {
+	if n.comm != 0 {
+		_ = n.lib.Do("ncclCommAbort", n.comm) // the failure that led here says more
+		n.comm = 0
+	}
+}
+
+// abortPatience bounds the wait for ncclCommAbort, which can itself hang.
+const abortPatience = 10 * time.Second
+
+func (n *vendor) close(failure error) (err error) {
+	if failure == nil {
+		if err = n.drain(); err == nil {
+			err = n.destroy()
+		}
+		n.fail(cmp.Or(err, errClosed))
+	}
+	select {
+	case <-n.stopped:
+	case <-time.After(abortPatience):
+	}
+	return err
+}
+
+func (n *vendor) destroy() error {
+	ctx, cancel := n.deadline()
+	defer cancel()
+	err := n.cuda.enter(n.gpu, func() error {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		if err := n.Err(); err != nil {
+			return err
+		}
+		if err := n.lib.Do("ncclCommFinalize", n.comm); err != nil {
+			return err
+		}
+		if err := n.settle(ctx); err != nil {
+			return err
+		}
+		comm := n.comm
+		n.comm = 0
+		return n.lib.Do("ncclCommDestroy", comm)
+	})
+	if err != nil && ctx.Err() != nil {
+		return n.waitedFor(ctx, "the others to close")
+	}
+	return ncclError(err)
 }
