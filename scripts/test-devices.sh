@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs the device-independent tests on software devices, which need no GPU.
-# Usage: test-devices.sh [vulkan|subgroups|cxx|rocm|metal|levelzero|webgpu|onnx|browser...], where no name means all of them.
+# Usage: test-devices.sh [vulkan|subgroups|cxx|rocm|metal|levelzero|webgpu|onnx|mpi|browser...], where no name means all of them.
 source "$(dirname "$0")/lib.sh"
 make_tmp
 use_flags
@@ -8,7 +8,7 @@ link_once
 
 export CGO_ENABLED=0 GOGC=${GOGC:-400} OXICUDA_REQUIRE_TOOLS=1 OXICUDA_TUNING_DIR=$tmp/tuning OXICUDA_PIPELINE_DIR=off
 core_suites=(./driver ./memory/... ./launch ./launch/gputest ./launch/kerneltest ./autotune)
-library_suites=($(libraries | packages_of) ./oxicuda ./oxicuda/cmd/... ./oxicuda/compute ./oxicuda/internal/nd/... ./oxicuda/onnx ./oxicuda/profile ./oxicuda/tensor ./oxicuda/tensor/optim)
+library_suites=($(libraries | packages_of) ./oxicuda ./oxicuda/cmd/... ./oxicuda/collective ./oxicuda/compute ./oxicuda/internal/nd/... ./oxicuda/onnx ./oxicuda/profile ./oxicuda/tensor ./oxicuda/tensor/optim)
 
 # on DEVICE ARGUMENT... runs go test. Its cache cannot see what drivers read, so it is
 # not used. Assembling PTX involves no device, and is left to `make test-ptx`.
@@ -37,7 +37,7 @@ unpack_debian() (
 	dpkg -x ./*.deb .
 )
 
-[ $# -gt 0 ] || set -- vulkan subgroups cxx rocm metal levelzero webgpu onnx browser
+[ $# -gt 0 ] || set -- vulkan subgroups cxx rocm metal levelzero webgpu onnx mpi browser
 for name; do
 	case $name in
 	vulkan)
@@ -94,6 +94,11 @@ for name; do
 		echo "== ONNX's node cases"
 		OXICUDA_DEVICE=emu OXICUDA_ONNX_CASES=1 go test -tags full -vet=off -count=1 ./oxicuda/onnx -run NodeCases -v |
 			grep -vE '^ *(=== |--- (PASS|SKIP))|refused: '
+		;;
+	mpi)
+		scripts/tools.sh mpich openmpi openmpi-old
+		echo "== MPI"
+		OXICUDA_DEVICE=emu OXICUDA_TEST_MPI=tools go test -tags full -vet=off -count=1 -p 1 ./oxicuda/collective/... -run MPI
 		;;
 	browser)
 		echo "== Chromium"
