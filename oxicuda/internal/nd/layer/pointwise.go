@@ -7,10 +7,7 @@ import (
 )
 
 type pointwise interface {
-	activate(y, x nd.Array, f dnn.Activation) error
-	activateBackward(dx, dy, x nd.Array, f dnn.Activation) error
 	gate(y, a, b nd.Array, f dnn.Activation) error
-	gateBackward(da, db, dy, a, b nd.Array, f dnn.Activation) error
 	prelu(y, x, weight nd.Array) error
 	preluBackward(dx, dweight, dy, x, weight nd.Array) error
 	dropout(y, x nd.Array, config dnn.DropoutConfig) error
@@ -21,26 +18,6 @@ type pointwise interface {
 	logSoftmaxBackward(dx, dy, y nd.Array, dim int) error
 }
 
-// Activate is [dnn.Activate].
-func Activate(s *driver.Stream, y, x nd.Array, f dnn.Activation) error {
-	return begin(s, x).activate(y, x, f)
-}
-
-func (c typed[T, P]) activate(y, x nd.Array, f dnn.Activation) error {
-	st := c.st
-	return st.end(dnn.Activate(st.s, out[T](st, y), in[T](st, x), f))
-}
-
-// ActivateBackward is [dnn.ActivateBackward].
-func ActivateBackward(s *driver.Stream, dx, dy, x nd.Array, f dnn.Activation) error {
-	return begin(s, x).activateBackward(dx, dy, x, f)
-}
-
-func (c typed[T, P]) activateBackward(dx, dy, x nd.Array, f dnn.Activation) error {
-	st := c.st
-	return st.end(dnn.ActivateBackward(st.s, out[T](st, dx), in[T](st, dy), in[T](st, x), f))
-}
-
 // Gate is [dnn.Gate].
 func Gate(s *driver.Stream, y, a, b nd.Array, f dnn.Activation) error {
 	return begin(s, a).gate(y, a, b, f)
@@ -49,16 +26,6 @@ func Gate(s *driver.Stream, y, a, b nd.Array, f dnn.Activation) error {
 func (c typed[T, P]) gate(y, a, b nd.Array, f dnn.Activation) error {
 	st := c.st
 	return st.end(dnn.Gate(st.s, out[T](st, y), in[T](st, a), in[T](st, b), f))
-}
-
-// GateBackward is [dnn.GateBackward].
-func GateBackward(s *driver.Stream, da, db, dy, a, b nd.Array, f dnn.Activation) error {
-	return begin(s, a).gateBackward(da, db, dy, a, b, f)
-}
-
-func (c typed[T, P]) gateBackward(da, db, dy, a, b nd.Array, f dnn.Activation) error {
-	st := c.st
-	return st.end(dnn.GateBackward(st.s, out[T](st, da), out[T](st, db), in[T](st, dy), in[T](st, a), in[T](st, b), f))
 }
 
 // PReLU is [dnn.PReLU].
