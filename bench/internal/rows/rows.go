@@ -25,7 +25,7 @@ var families = []family{
 	potrfFamily, getrfFamily, geqrfFamily, syevdFamily, gesvdFamily, potrfBatchedFamily, getrfBatchedFamily,
 	attentionFamily, attentionBackwardFamily, decodeFamily, convFamily, softmaxFamily, layerNormFamily, rmsNormFamily,
 	reduceFamily, scanFamily, selectFamily, sortKeysFamily, sortPairsFamily, histogramFamily, topKFamily, randFamily,
-	onnxFamily, trainFamily,
+	onnxFamily, trainFamily, llmFamily,
 	vulkanFamily, emuFamily,
 }
 
