@@ -14,6 +14,7 @@
 //	solver          factorisations and iterative solvers, and sparse
 //	primitives      reductions, scans, sorting and the like, and ptx
 //	rand            random numbers, and the small float types
+//	pool            leases on several devices
 //	onnx_backend    ONNX models, and the small float types
 //	tensor_backend  tensors, gradients and training, and dnn
 //	vulkan          Vulkan devices
