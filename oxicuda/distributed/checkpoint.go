@@ -1,6 +1,7 @@
 package distributed
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"encoding/hex"
@@ -108,13 +109,14 @@ func read(c *optim.Checkpoint, path string) (progress, error) {
 	if err := c.Load(path); err != nil {
 		return progress{}, err
 	}
-	note, many := c.Notes[generatorsNote]
-	delete(c.Notes, generatorsNote)
-	generators, err := hex.DecodeString(note)
-	if !many {
-		generators = generatorOf(c.Engine)
-	} else if err != nil || len(generators) == 0 || len(generators)%generatorBytes != 0 {
+	generators, err := hex.DecodeString(c.Notes[generatorsNote])
+	if err != nil || len(generators)%generatorBytes != 0 {
 		return progress{}, fmt.Errorf("%s: %w: its ranks' generators are damaged", path, safetensors.ErrFormat)
+	}
+	delete(c.Notes, generatorsNote)
+	// One process writes no note, or hands on an old one from the file that it resumed.
+	if own := generatorOf(c.Engine); !bytes.HasPrefix(generators, own) {
+		generators = own
 	}
 	return progress{c.Step, c.Notes, generators}, nil
 }

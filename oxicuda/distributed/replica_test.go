@@ -350,13 +350,16 @@ func TestEveryRankHearsOfABadCheckpoint(t *testing.T) {
 		c.Step = 5
 		assert.ErrorIs(t, r.Save(c, filepath.Join(path, "in no folder")), fs.ErrNotExist)
 		assert.ErrorIs(t, r.Save(nil, path), driver.ErrInvalid)
-		if k.Rank() == 0 {
-			assert.NoError(t, c.Save(path), "that of one process")
+		if k.Rank() == 0 { // one process has gone on from a job's checkpoint
+			k.e.Generator().SetOffset(64)
+			c.Notes = map[string]string{"distributed/generators": strings.Repeat("00", 32)}
+			assert.NoError(t, c.Save(path))
 		}
 		c.Step = 0
 		assert.ErrorIs(t, r.Load(&optim.Checkpoint{Engine: k.e, Model: []model{m, nil}[k.Rank()]}, path), collective.ErrMismatch)
 		assert.NoError(t, r.Load(c, path))
 		assert.Equal(t, 5, c.Step)
+		assert.Equal(t, uint64(64), k.e.Generator().Offset())
 		assert.NoError(t, r.Close())
 		assert.ErrorIs(t, r.Load(c, path), driver.ErrClosed)
 		return k.Err()

@@ -103,12 +103,13 @@ func agrees(t *testing.T, on []*tensor.Engine, schedule pipeline.Schedule, rows 
 }
 
 func TestGradientsEqualUnpipelinedOnes(t *testing.T) {
-	// Two contexts take turns, since each compiles every kernel.
+	// The stages share two contexts, since each compiles every kernel.
 	two := engines(t, 2)
-	four := append(two[:2:2], engineOn(t, gputest.Stream(t)), engineOn(t, gputest.Stream(t)))
-	if !gputest.Small(two[0].Stream()) || two[0].Stream().Context().Device().Name == "emu" {
-		t.Run("four streams", func(t *testing.T) { agrees(t, four, pipeline.OneFOneB(4, 6), 12) })
-	}
+	second, err := two[1].Stream().Context().NewStream()
+	require.NoError(t, err)
+	t.Run("two streams of a context", func(t *testing.T) {
+		agrees(t, []*tensor.Engine{two[0], two[1], engineOn(t, second)}, pipeline.OneFOneB(4, 6), 12)
+	})
 	t.Run("GPipe", func(t *testing.T) { agrees(t, two, pipeline.GPipe(4, 3), 6) })
 	t.Run("OneFOneB, uneven", func(t *testing.T) { agrees(t, two, pipeline.OneFOneB(4, 5), 12) })
 	t.Run("Interleaved", func(t *testing.T) { agrees(t, two, pipeline.Interleaved(2, 2, 3), 6) })
@@ -122,6 +123,25 @@ func TestGradientsEqualUnpipelinedOnes(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAutocastAndCheckpointsInStages(t *testing.T) {
+	e := engineOn(t, gputest.Stream(t))
+	// Small integers, so that every product is exact.
+	x := tensor.From(e, []float32{1, 2}, 2, 1)
+	a, b := tensor.From(e, []float32{2}, 1, 1).RequireGrad(), tensor.From(e, []float32{3}, 1, 1).RequireGrad()
+	p, err := pipeline.New(pipeline.OneFOneB(2, 2),
+		pipeline.Layer(e, func(x *tensor.Tensor) *tensor.Tensor { return x.MatMul(a) }),
+		pipeline.Layer(e, func(x *tensor.Tensor) *tensor.Tensor {
+			assert.Equal(t, tensor.BFloat16, x.Type())
+			return tensor.Checkpoint(func(in ...*tensor.Tensor) *tensor.Tensor { return in[0].MatMul(b) }, x)
+		}))
+	require.NoError(t, err)
+	e.Autocast(tensor.BFloat16, func() {
+		_, err = p.ForwardBackward(func(y, _ *tensor.Tensor) *tensor.Tensor { return y }, nil, x)
+	})
+	require.NoError(t, err)
+	assert.Equal(t, []float64{4.5, 3}, append(values(t, a.Grad()), values(t, b.Grad())...))
 }
 
 func inUse(t *testing.T, e *tensor.Engine) int {
