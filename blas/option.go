@@ -67,12 +67,12 @@ func Residual[T Element](r Matrix[T]) Option { return Option{sets: setsResidual,
 // Activation is a function that [Activate] applies to each element.
 type Activation int
 
-// The activations. Into a type of 16 bits or fewer, the last two use the
-// hardware's approximate functions, which add an error of at most |x|/2048.
+// The activations. Into a type of 16 bits or fewer they use the hardware's approximate
+// functions, which add an error of at most |x|/2¹⁵ to GELU, and |x|/2048 to the last two.
 const (
 	ReLU     Activation = iota + 1 // max(x, 0), where NaN stays
 	GELU                           // x·Φ(x)
-	GELUTanh                       // its usual approximation by tanh, which is much faster
+	GELUTanh                       // its usual approximation by tanh, which is a little faster
 	SiLU                           // x/(1 + exp(-x))
 )
 

@@ -45,8 +45,12 @@ func TestActivations(t *testing.T) {
 		require.NoError(t, blas.MatMul(s, a, b, blas.NewMatrix(n, n, fine), blas.Activate(f)))
 		gputest.Check(t, s, fine, want, gputest.Tolerance{Abs: 0x1p-20, Rel: 0x1p-20})
 		require.NoError(t, blas.MatMul(s, a, b, blas.NewMatrix(n, n, coarse), blas.Activate(f)))
+		added := 0x1p-11
+		if f == blas.GELU {
+			added = 0x1p-15
+		}
 		for i, got := range gputest.Read(t, s, coarse) {
-			require.InDelta(t, want[i], got.Float64(), math.Abs(want[i])/256+math.Abs(xs[i].Float64())/2048, "activation %d of %v", f, xs[i])
+			require.InDelta(t, want[i], got.Float64(), math.Abs(want[i])/256+math.Abs(xs[i].Float64())*added, "activation %d of %v", f, xs[i])
 		}
 	}
 }

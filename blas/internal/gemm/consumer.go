@@ -14,11 +14,13 @@ type consumer struct {
 	mine   ptx.Int // which 64 rows of the tile it has
 	sums   accumulator
 	out    writer
+	terms  terms
 }
 
 func (x consumer) run(work schedule, c tensorTarget, warp ptx.Int, warps int) {
 	k, v := x.k, x.v
 	x.out = x.newWriter(c, warps)
+	x.terms = x.newTerms()
 	multiply := x.overlapped
 	if v.promote {
 		multiply = x.promoted
@@ -31,6 +33,7 @@ func (x consumer) run(work schedule, c tensorTarget, warp ptx.Int, warps int) {
 			row.Set(t.row.Add(x.mine.MulC(warpgroupRows)))
 			col.Set(t.col)
 			rows.Set(t.rows)
+			x.terms.fetch(spot{item: t.item, row: row.Get(), col: t.col, rows: t.rows})
 		})
 		t := spot{item: k.Int(0), row: row.Get(), col: col.Get(), rows: x.m}
 		if v.batched {
@@ -132,15 +135,16 @@ func (x consumer) write(t spot) {
 		x.writeTile(t, x.sums, t.row, t.col)
 		return
 	}
-	outer, finish := x.outer(t), x.finisher(t)
-	if !x.v.update && !x.v.fused.reads() {
-		x.out.write(outer, t.row, t.col, finish)
+	outer := x.outer(t)
+	if !x.v.update && !x.terms.readsLate() {
+		x.out.write(outer, t.row, t.col, x.terms.finisher(t, false))
 		return
 	}
 	// Places past the edge must not be read. Inside, the loads differ by constants.
 	x.k.If(x.holds(t, t.row, t.col, warpgroupRows, x.v.TileN), func() {
-		x.out.write(outer, t.row, t.col, finish)
+		x.out.write(outer, t.row, t.col, x.terms.finisher(t, true))
 	}).Else(func() {
+		finish := x.terms.finisher(t, false)
 		x.out.write(outer, t.row, t.col, func(row, col ptx.Int, sum ptx.Val[float32]) value {
 			return finish(row.Min(t.rows.SubC(1)), col.Min(x.n.SubC(1)), sum)
 		})

@@ -11,6 +11,7 @@ import (
 // [view.Array.Pass], or for a tensor from [passTensor].
 type element interface {
 	in(k *ptx.Builder) source
+	prefetched(k *ptx.Builder) (source, func(i ptx.Int))
 	inOut(k *ptx.Builder) target
 	tensorOut(k *ptx.Builder) tensorTarget
 }
@@ -53,6 +54,11 @@ var elements = map[view.Type]element{
 type typed[T dtype.Number] struct{}
 
 func (t typed[T]) in(k *ptx.Builder) source { return t.widened(ptx.Param[ptx.In[T]](k).Load) }
+
+func (t typed[T]) prefetched(k *ptx.Builder) (source, func(ptx.Int)) {
+	x := ptx.Param[ptx.In[T]](k)
+	return t.widened(x.Load), x.Prefetch
+}
 
 func (typed[T]) widened(load func(ptx.Int, int) []ptx.Val[T]) source {
 	return func(i ptx.Int, n int) (values []value) {

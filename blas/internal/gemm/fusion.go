@@ -1,8 +1,6 @@
 package gemm
 
 import (
-	"math"
-
 	"github.com/oxicuda-go/oxicuda/blas/internal/view"
 	"github.com/oxicuda-go/oxicuda/launch"
 	"github.com/oxicuda-go/oxicuda/ptx"
@@ -25,17 +23,6 @@ type Line struct {
 	Step int // from one item's values to the next's
 }
 
-// Activation is a function of each element, or none.
-type Activation int
-
-// The activations.
-const (
-	ReLU Activation = iota + 1
-	GELU
-	GELUTanh
-	SiLU
-)
-
 // Epilogue is a user's last step. It has the function for one of the two types.
 // That declares its parameters, and returns what finishes each element.
 type Epilogue struct {
@@ -54,6 +41,7 @@ type fused struct {
 	activation           Activation
 	user                 *Epilogue
 	flipped              bool
+	paired               bool // the residual's rows are C's, and each starts on an even element
 }
 
 type lineKind struct {
@@ -64,8 +52,9 @@ type lineKind struct {
 func (l Line) kind() lineKind { return lineKind{l.Data.Type, l.Data.Len() > 1} }
 
 func (p Product) fused() fused {
-	f := fused{p.ScaleA.kind(), p.ScaleB.kind(), p.Bias.kind(), p.Residual.Data.Type, p.Activation, p.User, false}
+	f := fused{p.ScaleA.kind(), p.ScaleB.kind(), p.Bias.kind(), p.Residual.Data.Type, p.Activation, p.User, false, false}
 	f.flipped = p.flipped && f.reads()
+	f.paired = f.residual != "" && !p.flipped && !p.Residual.ColMajor && p.Residual.Stride%2 == 0
 	return f
 }
 
@@ -93,6 +82,7 @@ type fusion struct {
 	fused
 	scaleAs, scaleBs, biases line
 	residuals                source
+	prefetch                 func(i ptx.Int)
 	down, across             ptx.Int // the residual's steps
 	userSingle               Finish[float32]
 	userDouble               Finish[float64]
@@ -114,7 +104,11 @@ func (l lineKind) declare(k *ptx.Builder) line {
 func (f fused) declare(k *ptx.Builder) fusion {
 	x := fusion{fused: f, scaleAs: f.scaleA.declare(k), scaleBs: f.scaleB.declare(k), biases: f.bias.declare(k)}
 	if f.residual != "" {
-		x.residuals, x.down, x.across = elements[f.residual].in(k), ptx.Param[ptx.Int](k), ptx.Param[ptx.Int](k)
+		x.residuals, x.prefetch = elements[f.residual].prefetched(k)
+		x.down, x.across = ptx.Param[ptx.Int](k), ptx.Param[ptx.Int](k)
+		if f.paired {
+			x.across = k.Int(1)
+		}
 	}
 	switch {
 	case f.user == nil:
@@ -157,37 +151,4 @@ func (f fusion) finish(item, row, col ptx.Int, alpha, sum value, old []value, co
 		x.double = f.userDouble(item, row, col, x.double)
 	}
 	return x
-}
-
-// apply may use the hardware's approximate functions if the result is coarse: 16 bits or fewer.
-func (a Activation) apply(x value, coarse bool) value {
-	switch {
-	case a == 0:
-	case x.typ == view.Float64:
-		x.double = activate(a, x.double, ptx.Tanh)
-	case coarse && a == SiLU:
-		x.single = x.single.Mul(ptx.FastRecip(ptx.FastExp2(x.single.MulC(-math.Log2E)).AddC(1)))
-	case coarse:
-		x.single = activate(a, x.single, ptx.FastTanh)
-	default:
-		x.single = activate(a, x.single, ptx.Tanh)
-	}
-	return x
-}
-
-func activate[S float32 | float64](a Activation, x ptx.Val[S], tanh func(ptx.Val[S]) ptx.Val[S]) ptx.Val[S] {
-	k := x.Builder()
-	switch a {
-	case ReLU:
-		return ptx.Select(x.LtC(0), ptx.Const[S](k, 0), x) // NaN stays
-	case GELU:
-		half := x.MulC(0.5)
-		return ptx.FMA(half, ptx.Erf(x.MulC(1/math.Sqrt2)), half)
-	case GELUTanh:
-		const slope, cubic = math.Sqrt2 / math.SqrtPi, 0.044715
-		half := x.MulC(0.5)
-		return ptx.FMA(half, tanh(x.Mul(ptx.FMA(x.Mul(x), ptx.Const[S](k, slope*cubic), ptx.Const[S](k, slope)))), half)
-	default:
-		return x.Div(ptx.Exp(x.Neg()).AddC(1))
-	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/oxicuda-go/oxicuda/blas/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/gputest"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -99,4 +100,19 @@ func TestFusion(t *testing.T) {
 		{a: rows(i8), b: columns(i8), c: rows(i32), fused: integerSteps},
 		{a: rows(f64), b: rows(f64), c: rows(f64), fused: usualSteps, beta: 1, nonFinite: true},
 	}, everyFamily)
+}
+
+// TestHopperTerms has tiles inside C and at both its edges, for each way to spread a bias over lanes.
+func TestHopperTerms(t *testing.T) {
+	t.Parallel()
+	s := gputest.Stream(t)
+	gputest.Require(t, s, hopperNeeds)
+	for _, e := range []exact{
+		{config: hopperConfigs[0], c: rows(bf16), n: 264, fused: bias | residual | relu},
+		{config: hopperConfigs[7], c: rows(f32), n: 100, fused: bias | inPlaceResidual},
+		{config: hopperConfigs[10], c: odd(rows(f16)), n: 197, fused: bias, count: 2},
+	} {
+		e.a, e.b, e.m, e.k = rows(bf16), columns(bf16), 70, 16
+		e.check(t, s)
+	}
 }
