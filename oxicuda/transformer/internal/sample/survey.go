@@ -22,13 +22,16 @@ func (v survey) Define(k *ptx.Builder) {
 	tokens := tokensOf(group)
 	var scores, keys [groupTokens]ptx.Var[float32]
 	for j, token := range tokens {
-		scores[j] = ptx.NewVar(logitAt(k, logits, r, token))
+		scores[j] = ptx.NewVar(ptx.Const[float32](k, 0))
+		k.If(token.Lt(vocabulary), func() { scores[j].Set(logits.At(r.logits.Add(token))) })
+	}
+	seen.Set(me, ptx.Const[uint32](k, 0)) // bit j of a thread's word is for its token j
+	k.Barrier()                           // which also keeps the loads together, ahead of their uses
+	for j, token := range tokens {
+		scores[j].Set(ptx.Select(token.Lt(vocabulary), bounded(scores[j].Get()), ptx.Const[float32](k, absent)))
 	}
 
 	k.If(r.penalty.NeC(1), func() {
-		// Bit j of a thread's word is for its token j.
-		seen.Set(me, ptx.Const[uint32](k, 0))
-		k.Barrier()
 		for i := range k.Stride(me, r.position, k.Int(tileThreads)) {
 			at := ptx.Convert[int](histories.At(r.history.Add(i))).Sub(tile.MulC(tileTokens))
 			k.If(at.GeC(0).And(at.LtC(tileTokens)), func() {
@@ -79,15 +82,12 @@ func (v survey) Define(k *ptx.Builder) {
 	})
 }
 
-// logitAt returns a logit from lowest to highest, or absent. It judges by the bits, which every device keeps.
-func logitAt(k *ptx.Builder, logits ptx.InOut[float32], r row, token ptx.Int) float {
+// bounded puts a logit from lowest to highest. It judges by the bits, which every device keeps.
+func bounded(x float) float {
 	const infinity, sign = 0x7f80_0000, 1 << 31
-	x := ptx.NewVar(ptx.Const[float32](k, 0))
-	k.If(token.Lt(r.vocabulary), func() { x.Set(logits.At(r.logits.Add(token))) })
-	bits := ptx.Bitcast[uint32](x.Get())
+	k, bits := x.Builder(), ptx.Bitcast[uint32](x)
 	special := ptx.Select(bits.EqC(sign|infinity), ptx.Const[float32](k, lowest), ptx.Const[float32](k, highest))
-	finite := ptx.Select(bits.AndC(infinity).EqC(infinity), special, x.Get().MaxC(lowest).MinC(highest))
-	return ptx.Select(token.Lt(r.vocabulary), finite, ptx.Const[float32](k, absent))
+	return ptx.Select(bits.AndC(infinity).EqC(infinity), special, x.MaxC(lowest).MinC(highest))
 }
 
 // gumbel turns a random word into a standard Gumbel sample. Small words give the large
