@@ -1,5 +1,5 @@
-// Oxicuda inspects GPUs, tunes for them, and runs kernels, matrix products,
-// Fourier transforms, linear solves and ONNX models on NumPy arrays.
+// Oxicuda inspects GPUs, tunes for them, generates text, and runs kernels, matrix
+// products, Fourier transforms, linear solves and ONNX models on NumPy arrays.
 // Run `oxicuda help` for its subcommands.
 package main
 
@@ -41,7 +41,7 @@ func newRoot() *cobra.Command {
 	root.PersistentFlags().String("device", "auto",
 		"cuda:0, vulkan:0, webgpu, levelzero:0, rocm:0, metal, emu, cuda:0:sm_80, ...; auto is $OXICUDA_DEVICE, else the first GPU, else the emulator")
 	root.SetFlagErrorFunc(usageError)
-	root.AddCommand(newInfo(), newDemo(), newMatmul(), newFFT(), newSolve(onDevice), newONNX(), newRun(), newPTX(), newTune())
+	root.AddCommand(newInfo(), newDemo(), newMatmul(), newFFT(), newSolve(onDevice), newONNX(), newGenerate(), newRun(), newPTX(), newTune())
 	return root
 }
 

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -137,14 +136,8 @@ func summarize(r *autotune.Report) string {
 	return strings.Join(lines, "\n")
 }
 
-// showProgress reports tuning on standard error: as a percentage that done
-// erases on a terminal, and otherwise as one line.
+// showProgress is showPercentage for tuning.
 func showProgress(cmd *cobra.Command, label string) (option autotune.Option, done func()) {
-	if info, err := os.Stderr.Stat(); err != nil || info.Mode()&os.ModeCharDevice == 0 {
-		cmd.PrintErrln(label)
-		return autotune.WithProgress(nil), func() {}
-	}
-	show := func(p autotune.Progress) { cmd.PrintErrf("\r%s %3d%%", label, 100*p.Done/p.Total) }
-	show(autotune.Progress{Total: 1})
-	return autotune.WithProgress(show), func() { cmd.PrintErrf("\r%*s\r", len(label+" 100%"), "") }
+	show, done := showPercentage(cmd, label)
+	return autotune.WithProgress(func(p autotune.Progress) { show(int64(p.Done), int64(p.Total)) }), done
 }

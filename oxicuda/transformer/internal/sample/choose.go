@@ -63,7 +63,7 @@ func (c *chooser) truncate(token ptx.Var[int32]) {
 	kept := c.newKept(total)
 	for range k.While(func() ptx.Bool { return ptx.Const(k, true) }) {
 		contest := newRace(k)
-		count, mass := c.above(c.scores.At(c.logits.Add(ptx.Convert[int](token.Get()))), token.Get(), &contest)
+		count, mass := c.above(c.scores.At(c.logitAt(ptx.Convert[int](token.Get()))), token.Get(), &contest)
 		k.If(count.EqC(0), k.Break)
 		k.If(count.Lt(c.topK), func() {
 			k.If(c.topP.GeC(1), k.Break)
@@ -81,7 +81,7 @@ func (c *chooser) above(score float, token word, contest *race) (count word, mas
 	for group := range k.Stride(k.ThreadIdx().X, c.tiles.MulC(tileThreads), c.threads) {
 		k.If(c.notes.At(c.groupAt(group)).Ge(score), func() {
 			for _, t := range tokensOf(group) {
-				x, id := c.scores.At(c.logits.Add(t.Min(c.vocabulary.SubC(1)))), ptx.Convert[int32](t)
+				x, id := c.scores.At(c.logitAt(t)), ptx.Convert[int32](t)
 				counts := t.Lt(c.vocabulary).And(ahead(x, id, score, token))
 				n.Set(ptx.Select(counts, n.Get().AddC(1), n.Get()))
 				sum.Set(ptx.Select(counts, sum.Get().Add(c.weight(x, c.best)), sum.Get()))

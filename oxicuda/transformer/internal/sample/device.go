@@ -60,6 +60,9 @@ const (
 	MaxTemperature = 1e6
 )
 
+// logitAt gives the last logit for a token past the vocabulary, so that loads need no branch.
+func (r row) logitAt(token ptx.Int) ptx.Int { return r.logits.Add(token.Min(r.vocabulary.SubC(1))) }
+
 func (r row) keyAt(token ptx.Int) ptx.Int { return r.notes.Add(token) }
 
 func (r row) groupAt(group ptx.Int) ptx.Int {

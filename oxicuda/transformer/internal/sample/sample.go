@@ -97,7 +97,7 @@ func NotesLen(rows, vocabulary int) int { return rows * kernel.Cover(vocabulary,
 func Choose(s *driver.Stream, results, histories memory.Buffer[int32], logits, notes memory.Buffer[float32], rows memory.Buffer[int32], vocabulary int) error {
 	device, n, tiles := s.Context().Device(), rows.Len()/RowLen, kernel.Cover(vocabulary, tileTokens)
 	features, threads := device.Features&shuffles, tileThreads
-	if tiles > 1 {
+	if tiles > 1 && features == shuffles { // without them, each reduction takes shared memory for every thread
 		threads = min(mostThreads, device.MaxThreads, device.MaxBlock[0])
 	}
 	if err := launch.Run(s, kernel.Of(survey{features}), launch.Grid(tiles, n), rows, logits, notes, histories, vocabulary); err != nil {

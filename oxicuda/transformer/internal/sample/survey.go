@@ -22,11 +22,10 @@ func (v survey) Define(k *ptx.Builder) {
 	tokens := tokensOf(group)
 	var scores, keys [groupTokens]ptx.Var[float32]
 	for j, token := range tokens {
-		scores[j] = ptx.NewVar(ptx.Const[float32](k, 0))
-		k.If(token.Lt(vocabulary), func() { scores[j].Set(logits.At(r.logits.Add(token))) })
+		scores[j] = ptx.NewVar(logits.At(r.logitAt(token)))
 	}
 	seen.Set(me, ptx.Const[uint32](k, 0)) // bit j of a thread's word is for its token j
-	k.Barrier()                           // which also keeps the loads together, ahead of their uses
+	k.Barrier()                           // the last logit is read by many, and may be written below
 	for j, token := range tokens {
 		scores[j].Set(ptx.Select(token.Lt(vocabulary), bounded(scores[j].Get()), ptx.Const[float32](k, absent)))
 	}
