@@ -1,12 +1,15 @@
 package transformer
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
 	"strings"
 
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
 	"github.com/oxicuda-go/oxicuda/oxicuda/transformer/internal/schedule"
 )
 
@@ -116,8 +119,8 @@ func (m *Model) generate(ctx context.Context, r Request, yield func(Token) bool)
 		}
 		return true
 	})
-	if err != nil {
-		return err
+	if errors.Is(err, schedule.ErrNoChoice) {
+		return nd.Invalid("the model's logits are not finite; if it overflows float16, load it with another Precision, and otherwise check its weights")
 	}
-	return cancelled
+	return cmp.Or(err, cancelled)
 }

@@ -128,7 +128,35 @@ func requireBatchesChangeNothing(t *testing.T, dir string, n, tokens int) {
 		})
 	}
 	clients.Wait()
-	t.Logf("%+v", together.Stats())
+}
+
+func TestAPreemptedRequestResumes(t *testing.T) {
+	m := load(t, reciter, transformer.CacheTokens(48), transformer.NoPrefixSharing())
+	r := transformer.Request{Prompt: "The cat sat on the mat, and then it", MaxTokens: 12, IgnoreEnd: true, Temperature: 5, RepetitionPenalty: 3}
+	want := complete(t, m, r)
+	for try := 0; m.Stats().Preempted == 0; try++ { // each comes to need two of the three pages, but they must overlap
+		require.Less(t, try, 100)
+		var clients sync.WaitGroup
+		for range 2 {
+			clients.Go(func() {
+				got, err := m.Complete(t.Context(), r)
+				assert.NoError(t, err)
+				assert.Equal(t, want, got)
+			})
+		}
+		clients.Wait()
+	}
+}
+
+// A request gives up pages as it goes. With what it generated as a prompt, another has them all.
+func TestASlidingWindow(t *testing.T) {
+	m := load(t, edited(t, "config.json", func(b []byte) []byte {
+		return []byte(strings.NewReplacer(`"llama"`, `"mistral", "sliding_window": 5`, "Llama", "Mistral").Replace(string(b)))
+	}), transformer.NoPrefixSharing())
+	r := transformer.Request{IDs: slices.Repeat([]int32{80, 84}, 8), MaxTokens: 10, IgnoreEnd: true, Temperature: 2}
+	want := complete(t, m, r).IDs
+	r.IDs, r.MaxTokens = append(r.IDs, want[:7]...), 3
+	require.Equal(t, want[7:], complete(t, m, r).IDs)
 }
 
 func TestADraftChangesNothing(t *testing.T) {

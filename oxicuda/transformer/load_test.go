@@ -117,6 +117,7 @@ func TestLogitsThatAreNotFiniteAreAnError(t *testing.T) {
 	gputest.Require(t, gputest.Stream(t), ptx.FeatureNonFinite)
 	m := load(t, edited(t, "model.safetensors", func(b []byte) []byte { return append(b[:len(b)-4], 0xff, 0xff, 0xff, 0x7f) }))
 	_, err := m.Complete(t.Context(), transformer.Request{Prompt: "In"})
+	require.ErrorIs(t, err, driver.ErrInvalid)
 	require.ErrorContains(t, err, "not finite")
 }
 

@@ -28,7 +28,7 @@ type Stats struct {
 }
 
 // ErrNoChoice ends a sequence for which the device chose a negative token.
-var ErrNoChoice = errors.New("the model's logits are not finite; if it overflows float16, load it as bfloat16 or float32")
+var ErrNoChoice = errors.New("no token could be chosen")
 
 // scheduler serves sequences in the order of their arrival. When the cache is full the
 // youngest gives up its pages and waits, so the oldest always advances.
