@@ -126,7 +126,7 @@ func TestCloseFreesAllMemory(t *testing.T) {
 	inUse := func() int {
 		stats, err := memory.ReadPoolStats(gpu)
 		require.NoError(t, err)
-		return int(stats.InUse)
+		return stats.InUse
 	}
 	before := inUse()
 	var done, total int64

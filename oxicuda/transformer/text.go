@@ -60,10 +60,9 @@ func (s *stops) pass(piece string, last bool) (text string, stopped bool) {
 	if stopped = end <= len(text); stopped || last {
 		return text[:start], stopped
 	}
-	for start = 0; start < len(text); start++ {
-		if slices.ContainsFunc(s.strings, func(stop string) bool { return strings.HasPrefix(stop, text[start:]) }) {
-			break
-		}
+	start = 0
+	for start < len(text) && !slices.ContainsFunc(s.strings, func(stop string) bool { return strings.HasPrefix(stop, text[start:]) }) {
+		start++
 	}
 	s.held = text[start:]
 	return text[:start], false

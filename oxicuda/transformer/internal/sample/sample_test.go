@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch/gputest"
@@ -103,7 +102,8 @@ func requireFits(t *testing.T, chosen []int32, p []float64) {
 		}
 	}
 	require.Greater(t, bins, 1.0)
-	require.Greater(t, distuv.ChiSquared{K: bins - 1}.Survival(statistic), 1e-4, "χ² is %g in %g bins", statistic, bins)
+	variance := 2 / (9 * (bins - 1)) // of the cube root, which is nearly normal; 3.72 deviations are one chance in 10,000
+	require.Less(t, math.Cbrt(statistic/(bins-1)), 1-variance+3.72*math.Sqrt(variance), "χ² is %g in %g bins", statistic, bins)
 }
 
 func TestDistribution(t *testing.T) {
