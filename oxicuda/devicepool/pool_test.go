@@ -188,10 +188,9 @@ func TestManyGoroutines(t *testing.T) {
 					assert.LessOrEqual(t, users[l.Index()].Add(1), int32(2))
 					defer users[l.Index()].Add(-1)
 					y, err := double(l, 0)
-					defer y.Close()
-					got, _ := y.ToHost(l.Stream())
+					got, err2 := y.ToHost(l.Stream())
 					assert.Equal(t, []int32{42}, got)
-					return err
+					return errors.Join(err, err2, y.Close())
 				})
 				if cancel(); g%2 == 0 || !errors.Is(err, context.DeadlineExceeded) {
 					assert.NoError(t, err)
@@ -239,8 +238,11 @@ func TestOpen(t *testing.T) {
 
 	t.Setenv("OXICUDA_DEVICE", "")
 	p, err := devicepool.Open(devicepool.Config{})
+	if err != nil {
+		assert.ErrorIs(t, err, driver.ErrNoDevice)
+		return
+	}
 	defer p.Close()
-	assert.True(t, err == nil || errors.Is(err, driver.ErrNoDevice), err)
 	for _, device := range p.Status() {
 		assert.False(t, device.Context.Device().Software)
 	}

@@ -122,9 +122,12 @@ func TestRanksTrainToTheWeightsOfOneProcess(t *testing.T) {
 			opt, err := optim.SGD(m, rate)
 			m["tied"] = m["w"]
 			r, err2 := distributed.Replicate(k, m, distributed.Options{BucketBytes: c.bucketBytes << k.Rank()})
+			if err != nil || err2 != nil {
+				return cmp.Or(err, err2)
+			}
 			defer r.Close()
 			parts := tensor.From(k.e, x, c.ranks, c.passes, -1, width).At(k.Rank())
-			for step := 0; step < steps && cmp.Or(err, err2) == nil; step++ {
+			for step := 0; step < steps && err == nil; step++ {
 				err = k.e.Scope(func() (err error) {
 					opt.ZeroGrad()
 					for pass := range c.passes {
@@ -139,7 +142,7 @@ func TestRanksTrainToTheWeightsOfOneProcess(t *testing.T) {
 				})
 			}
 			got[k.Rank()] = append(values(t, m["w"].T()), values(t, m["b"])...)
-			return cmp.Or(err, err2)
+			return err
 		})...))
 		assert.InDeltaSlice(t, slices.Concat(w, b), got[0], 1e-5, "%+v", c)
 		for _, other := range got[1:] {
