@@ -8,7 +8,7 @@ link_once
 
 export CGO_ENABLED=0 GOGC=${GOGC:-400} OXICUDA_REQUIRE_TOOLS=1 OXICUDA_TUNING_DIR=$tmp/tuning OXICUDA_PIPELINE_DIR=off
 core_suites=(./driver ./memory/... ./launch ./launch/gputest ./launch/kerneltest ./autotune)
-library_suites=($(libraries | packages_of) ./oxicuda ./oxicuda/cmd/... ./oxicuda/collective ./oxicuda/compute ./oxicuda/distributed ./oxicuda/internal/nd/... ./oxicuda/onnx ./oxicuda/pipeline ./oxicuda/profile ./oxicuda/transformer ./oxicuda/transformer/internal/sample ./oxicuda/tensor ./oxicuda/tensor/optim)
+library_suites=($(libraries | packages_of) ./oxicuda ./oxicuda/cmd/... ./oxicuda/collective ./oxicuda/compute ./oxicuda/distributed ./oxicuda/internal/nd/... ./oxicuda/onnx ./oxicuda/pipeline ./oxicuda/profile ./oxicuda/transformer ./oxicuda/transformer/internal/{model,sample} ./oxicuda/tensor ./oxicuda/tensor/optim)
 
 # on DEVICE ARGUMENT... runs go test. Its cache cannot see what drivers read, so it is
 # not used. Assembling PTX involves no device, and is left to `make test-ptx`.

@@ -35,6 +35,7 @@ func TestSpellingsAgree(t *testing.T) {
 	}
 	assert.Equal(t, nd.Float16, parsed(t, `"torch_dtype": "float16"`).Type)
 	assert.Empty(t, parsed(t, `"bos_token_id": null`).Begin)
+	assert.Equal(t, []int32{5}, parsed(t, `"eos_token_id": [-1, 5, 32000]`).End)
 	assert.Equal(t, 8192, parsed(t, `"rope_scaling": {"type": "yarn", "factor": 4}`).Context)
 }
 

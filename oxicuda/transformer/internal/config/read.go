@@ -88,6 +88,11 @@ func (t *tokens) UnmarshalJSON(text []byte) error {
 	return json.Unmarshal(text, (*[]int32)(t))
 }
 
+// within drops the tokens that a model does not have, such as -1 for none.
+func (t tokens) within(vocabulary int) []int32 {
+	return slices.DeleteFunc(t, func(token int32) bool { return token < 0 || int(token) >= vocabulary })
+}
+
 // defaults returns what a family's file means by leaving a setting out, and the class that predicts tokens.
 func defaults(family string) (f file, class string, err error) {
 	f = file{Vocabulary: 32000, Hidden: 4096, Layers: 32, Heads: 32, Activation: "silu", Epsilon: 1e-6, Theta: 10000, Begin: tokens{1}, End: tokens{2}}
@@ -132,7 +137,7 @@ func Parse(text []byte) (Config, error) {
 		Heads: f.Heads, KVHeads: *f.KVHeads, HeadSize: *f.HeadSize, Epsilon: f.Epsilon,
 		Tied: f.Tied, HeadNorms: family == "qwen3", MLPBias: f.MLPBias,
 		QKVBias: f.AttentionBias || family == "qwen2", OutputBias: f.AttentionBias && family != "qwen2",
-		Begin: f.Begin, End: f.End,
+		Begin: f.Begin.within(f.Vocabulary), End: f.End.within(f.Vocabulary),
 		Type: map[string]nd.Type{"float32": nd.Float32, "float16": nd.Float16, "bfloat16": nd.BFloat16}[cmp.Or(f.Type, f.OldType)],
 	}
 	if err := f.rotary(&c); err != nil {

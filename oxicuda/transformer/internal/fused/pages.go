@@ -44,7 +44,7 @@ func Gather(s *driver.Stream, k, v nd.Array, from Pages, slots nd.Array) error {
 
 type gatherer struct{ heads }
 
-func (v gatherer) Name() string { return "llm_gather_" + v.heads.String() }
+func (v gatherer) Name() string { return fmt.Sprint("llm_gather_", v.heads) }
 
 func (v gatherer) Define(k *ptx.Builder) {
 	k.SetBlock(portableThreads)

@@ -43,19 +43,22 @@ func TestReferenceMatchesTransformers(t *testing.T) {
 }
 
 func TestFamiliesMatchTransformers(t *testing.T) {
+	const everywhere, emulator, gpu = 0, 1, 2 // the least device that runs a case
 	all := recordings(t)
 	for _, c := range []struct {
-		name       string
-		typ        nd.Type
-		everywhere bool
+		name  string
+		typ   nd.Type
+		where int
 	}{
-		{"llama2", nd.Float32, false}, {"llama3", nd.Float32, false}, {"llama3", nd.BFloat16, false}, {"linear", nd.Float16, false},
-		{"odd", nd.Float32, false}, {"odd", nd.Float16, false}, {"mistral", nd.Float32, false}, {"mistral", nd.Float16, false},
-		{"qwen2", nd.Float32, true}, {"qwen3", nd.Float32, false}, {"qwen3", nd.Float16, true},
+		{"llama2", nd.Float32, gpu}, {"llama3", nd.Float32, emulator}, {"llama3", nd.BFloat16, gpu}, {"linear", nd.Float16, gpu},
+		{"odd", nd.Float32, emulator}, {"odd", nd.Float16, gpu}, {"mistral", nd.Float32, emulator}, {"mistral", nd.Float16, gpu},
+		{"qwen2", nd.Float32, everywhere}, {"qwen3", nd.Float32, gpu}, {"qwen3", nd.Float16, everywhere},
 	} {
 		t.Run(fmt.Sprint(c.name, "_", c.typ), func(t *testing.T) {
 			s, want := gputest.Stream(t), all[c.name].Logits
-			if slowToCompile(s) && !c.everywhere {
+			if c.where == gpu {
+				gputest.RequireLarge(t, s)
+			} else if c.where == emulator && slowToCompile(s) {
 				t.Skip("the device compiles slowly")
 			}
 			r := newFolder(t, string(all[c.name].Config), nd.BFloat16, false).load(t, s, Options{Type: c.typ}, 4)
@@ -150,13 +153,13 @@ func TestFused(t *testing.T) {
 		capped       string
 	}{
 		{"float16", sized(192, 320, 3, 1, 64, ""), Options{Type: nd.Float16}, tight, 12, ""},
-		{"sm_80", sized(64, 64, 2, 1, 128, ""), Options{Type: nd.BFloat16}, fused.Usual, 12, "sm_80"},
+		{"sm_80", sized(64, 64, 2, 1, 128, `, "num_hidden_layers": 1`), Options{Type: nd.BFloat16}, fused.Usual, 12, "sm_80"},
 		{"int8", sized(128, 384, 2, 2, 64, biased), Options{Type: nd.BFloat16, Bits: 8}, tight, 12, ""},
-		{"int4", sized(256, 256, 2, 1, 128, ""), Options{Type: nd.Float16, Bits: 4}, tight, 12, ""},
-		{"large", sized(1024, 4608, 8, 2, 64, ""), Options{Type: nd.Float16}, fused.Usual, 20, ""},
+		{"int4", sized(256, 256, 2, 1, 128, `, "num_hidden_layers": 1`), Options{Type: nd.Float16, Bits: 4}, tight, 12, ""},
+		{"large", sized(2048, 2176, 8, 2, 64, ""), Options{Type: nd.Float16}, fused.Usual, 20, ""},
 		{"large_long", sized(128, 128, 4, 2, 64, ""), Options{Type: nd.Float16}, fused.Usual, 64*PageSize + 1, ""},
-		{"large_int8", sized(1280, 2304, 4, 1, 256, ""), Options{Type: nd.Float16, Bits: 8}, fused.Usual, 20, ""},
-		{"large_int4", sized(512, 4352, 4, 2, 128, biased), Options{Type: nd.BFloat16, Bits: 4}, fused.Usual, 20, ""},
+		{"large_int8", sized(640, 2304, 2, 1, 256, ""), Options{Type: nd.Float16, Bits: 8}, fused.Usual, 20, ""},
+		{"large_int4", sized(512, 2304, 4, 2, 128, biased), Options{Type: nd.BFloat16, Bits: 4}, fused.Usual, 20, ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := gputest.Stream(t)

@@ -102,6 +102,9 @@ func (f folder) load(t *testing.T, s *driver.Stream, options Options, pages int)
 		require.NoError(t, l.Keys.Data.Fill(s, 0xFF))
 		require.NoError(t, l.Values.Data.Fill(s, 0xFF))
 	}
+	if gputest.Small(s) { // idle threads cost the emulator as much as busy ones
+		m.tuning.Warps, m.tuning.AttentionWarps = 2, 2
+	}
 	return rig{m, t, s, cache}
 }
 

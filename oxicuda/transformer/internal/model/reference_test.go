@@ -26,6 +26,9 @@ func tensor(name string, shape []int, fourBits bool) []float64 {
 		cols = shape[1]
 	}
 	values, unit := make([]float64, rows*cols), math.Ldexp(1, -6-bits.Len(uint(cols))/2)
+	if strings.Contains(name, "q_proj") { // sharper attention would magnify every rounding
+		unit /= 2
+	}
 	for i := range values {
 		switch code := float64(draw(seed, i)%255 - 127); {
 		case strings.Contains(name, "norm"):

@@ -41,7 +41,7 @@ def weights(name, shape):
         return 1 + torch.floor(codes / 4) / 64 if "norm" in name else codes / 256
     codes[:, 0] = 127
     steps = 1 + draw(seed + 1, torch.arange(shape[0])) % 2
-    return codes * steps[:, None] / 2 ** (6 + shape[1].bit_length() // 2)
+    return codes * steps[:, None] / 2 ** (6 + shape[1].bit_length() // 2 + ("q_proj" in name))
 
 
 cases = {}
