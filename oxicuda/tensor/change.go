@@ -1,6 +1,9 @@
 package tensor
 
-import "github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
+import (
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/random"
+)
 
 // change is an operation that writes its first operand.
 func change(name string, f func(c *call, x value), in ...*Tensor) error {
@@ -45,12 +48,12 @@ func (t *Tensor) Fill(x float64) error {
 
 // FillUniform sets t, in place, to floats drawn uniformly from lo up to, but not including, hi.
 func (t *Tensor) FillUniform(lo, hi float64) error {
-	return change("FillUniform", func(c *call, x value) { check(each.Uniform(c.s, c.generator, x.Array, lo, hi)) }, t)
+	return change("FillUniform", func(c *call, x value) { check(random.Uniform(c.s, c.generator, x.Array, lo, hi)) }, t)
 }
 
 // FillNormal sets t, in place, to floats drawn from a normal distribution.
 func (t *Tensor) FillNormal(mean, stddev float64) error {
-	return change("FillNormal", func(c *call, x value) { check(each.Normal(c.s, c.generator, x.Array, mean, stddev)) }, t)
+	return change("FillNormal", func(c *call, x value) { check(random.Normal(c.s, c.generator, x.Array, mean, stddev)) }, t)
 }
 
 var scaled, addedScaled = each.X.Mul(each.Scalar(0)), each.X.Add(each.Y.Mul(each.Scalar(0)))

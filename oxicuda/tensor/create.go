@@ -5,6 +5,7 @@ import (
 
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/random"
 )
 
 // create is an operation with no operands.
@@ -111,7 +112,7 @@ func Linspace(e *Engine, t Type, start, end float64, n int) *Tensor {
 func Rand(e *Engine, t Type, shape ...int) *Tensor {
 	return create("Rand", e, func(c *call) value {
 		y := c.new(nd.Type(t), shape...)
-		check(each.Uniform(c.s, c.generator, y.Array, 0, 1))
+		check(random.Uniform(c.s, c.generator, y.Array, 0, 1))
 		return y
 	})
 }
@@ -120,7 +121,7 @@ func Rand(e *Engine, t Type, shape ...int) *Tensor {
 func RandN(e *Engine, t Type, shape ...int) *Tensor {
 	return create("RandN", e, func(c *call) value {
 		y := c.new(nd.Type(t), shape...)
-		check(each.Normal(c.s, c.generator, y.Array, 0, 1))
+		check(random.Normal(c.s, c.generator, y.Array, 0, 1))
 		return y
 	})
 }
@@ -132,7 +133,7 @@ func RandInt(e *Engine, lo, hi int, shape ...int) *Tensor {
 			refuse("there is no integer from %d up to %d", lo, hi)
 		}
 		y := c.new(c.indexType(), shape...)
-		check(each.Integers(c.s, c.generator, y.Array, int64(lo), int64(hi-1)))
+		check(random.Integers(c.s, c.generator, y.Array, int64(lo), int64(hi-1)))
 		return y
 	})
 }
@@ -141,7 +142,7 @@ func RandInt(e *Engine, lo, hi int, shape ...int) *Tensor {
 func RandPerm(e *Engine, n int) *Tensor {
 	return create("RandPerm", e, func(c *call) value {
 		y := c.new(c.indexType(), n)
-		check(each.Permutation(c.s, c.generator, y.Array))
+		check(random.Permutation(c.s, c.generator, y.Array))
 		return y
 	})
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/oxicuda-go/oxicuda/dnn"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/activate"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/layer"
 )
 
@@ -51,7 +52,7 @@ func (t *Tensor) Dropout(p float64) *Tensor {
 
 // Gate returns f(t)·y in one kernel, which is SwiGLU with SiLU, GeGLU with GELU and GLU with Sigmoid.
 func (t *Tensor) Gate(y *Tensor, f dnn.Activation) *Tensor {
-	return elementwise("Gate", floated, first.Activate(f).Mul(second), first.ActivateBackward(upstream.Mul(second), f), upstream.Mul(first.Activate(f))).of(t, y)
+	return elementwise("Gate", floated, activate.Forward(first, f).Mul(second), activate.Backward(first, upstream.Mul(second), f), upstream.Mul(activate.Forward(first, f))).of(t, y)
 }
 
 // PReLU returns t above zero, and weight·t elsewhere. The weight is [channels], for t's dimension 1, or [1].

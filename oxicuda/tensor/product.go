@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/oxicuda-go/oxicuda/dnn"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/activate"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/layer"
 )
@@ -125,7 +126,7 @@ func (c *call) activated(z value, f dnn.Activation, kernel func(dnn.Activation))
 		return z, only(f == dnn.ReLU, z)
 	}
 	kernel(dnn.None)
-	return c.eval(z.Type, first.Activate(f), z), z
+	return c.eval(z.Type, activate.Forward(first, f), z), z
 }
 
 // beforeActivation returns the gradient of f's input, given what activated saved.
@@ -133,5 +134,5 @@ func (b *step) beforeActivation(f dnn.Activation, saved value) value {
 	if f == dnn.None {
 		return b.dy
 	}
-	return b.eval(b.dy.Type, first.ActivateBackward(second, f), saved, b.dy)
+	return b.eval(b.dy.Type, activate.Backward(first, second, f), saved, b.dy)
 }

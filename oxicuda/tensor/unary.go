@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/oxicuda-go/oxicuda/dnn"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/activate"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
 )
 
@@ -186,5 +187,5 @@ func (t *Tensor) SiLU() *Tensor { return siluOf.of(t) }
 var geluOf, siluOf = activation("GELU", dnn.GELU), activation("SiLU", dnn.SiLU)
 
 func activation(name string, f dnn.Activation) *formula {
-	return elementwise(name, floated, first.Activate(f), first.ActivateBackward(upstream, f))
+	return elementwise(name, floated, activate.Forward(first, f), activate.Backward(first, upstream, f))
 }

@@ -123,6 +123,45 @@ func TestTagsChooseTheBackEnds(t *testing.T) {
 	}
 }
 
+// A package may link the libraries that it calls, which are listed here, and no others.
+func TestWhatLinksEachLibrary(t *testing.T) {
+	libraries := []string{
+		"primitives", "rand", "blas", "fft", "sparse", "dnn", "solver", "backend/vulkan",
+		"oxicuda/tensor", "oxicuda/onnx", "oxicuda/transformer", "oxicuda/collective",
+		"gonum.org/v1/gonum/blas", "google.golang.org/protobuf/encoding/protowire", "testing",
+	}
+	const neural = "primitives rand blas dnn"
+	want := map[string]string{
+		"ptx": "", "driver": "", "memory": "", "launch": "", "autotune": "", "backend": "", "oxicuda": "",
+		"primitives": "", "blas": "", "fft": "",
+		"rand":   "primitives",
+		"sparse": "primitives blas",
+		"dnn":    "primitives blas",
+		"solver": "primitives rand blas sparse",
+
+		"oxicuda/devicepool": "", "oxicuda/collective": "", "oxicuda/profile": "", "oxicuda/transformer/tokenizer": "",
+		"oxicuda/tensor":      neural,
+		"oxicuda/transformer": neural,
+		"oxicuda/onnx":        neural + " google.golang.org/protobuf/encoding/protowire",
+		"oxicuda/pipeline":    neural + " oxicuda/tensor",
+		"oxicuda/distributed": neural + " oxicuda/tensor oxicuda/collective",
+	}
+	for _, root := range load(t, packages.Config{Mode: packages.NeedImports | packages.NeedDeps}, "work") {
+		name := strings.TrimPrefix(root.PkgPath, prefix)
+		if others, listed := want[name]; listed {
+			var got []string
+			for p := range packages.Postorder([]*packages.Package{root}) {
+				if path := strings.TrimPrefix(p.PkgPath, prefix); p != root && slices.Contains(libraries, path) {
+					got = append(got, path)
+				}
+			}
+			assert.Subset(t, strings.Fields(others), got, name)
+			delete(want, name)
+		}
+	}
+	assert.Empty(t, want, "packages that were not found")
+}
+
 func TestWhatLinksPurego(t *testing.T) {
 	links := func(tags string, patterns ...string) bool {
 		return slices.Contains(linked(t, tags, patterns...), "github.com/ebitengine/purego")

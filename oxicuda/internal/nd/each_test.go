@@ -14,8 +14,10 @@ import (
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch/gputest"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/activate"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/ndtest"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/random"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	gpurand "github.com/oxicuda-go/oxicuda/rand"
 )
@@ -165,7 +167,7 @@ func TestEachMaths(t *testing.T) {
 		nan, inf := math.NaN(), math.Inf(1)
 		checkFormulas(t, nd.Float16, nd.Float32, []float64{nan, 1, -inf, 2}, []float64{1, nan, 0, inf}, gputest.Tolerance{}, []formula{
 			{"min", x.Min(y), math.Min}, {"max", x.Max(y), math.Max},
-			one("relu", x.Activate(dnn.ReLU), func(x float64) float64 { return max(x, 0) }),
+			one("relu", activate.Forward(x, dnn.ReLU), func(x float64) float64 { return max(x, 0) }),
 			one("finite", x.IsFinite(), func(x float64) float64 { return truth(x-x == 0) }),
 		})
 	})
@@ -228,8 +230,8 @@ func TestEachActivations(t *testing.T) {
 		{dnn.HardSigmoid(0.25), func(x float64) float64 { return min(max(x/4+0.5, 0), 1) }},
 	} {
 		formulas = append(formulas,
-			formula{fmt.Sprint("activation ", c.f), each.X.Activate(c.f), func(x, _ float64) float64 { return c.want(x) }},
-			formula{fmt.Sprint("gradient ", c.f), each.X.ActivateBackward(each.Y, c.f), func(x, dy float64) float64 {
+			formula{fmt.Sprint("activation ", c.f), activate.Forward(each.X, c.f), func(x, _ float64) float64 { return c.want(x) }},
+			formula{fmt.Sprint("gradient ", c.f), activate.Backward(each.X, each.Y, c.f), func(x, dy float64) float64 {
 				return dy * (c.want(x+1e-5) - c.want(x-1e-5)) / 2e-5
 			}})
 	}
@@ -352,11 +354,11 @@ func TestEachRandom(t *testing.T) {
 		fill                        func(gpurand.Generator, nd.Array) error
 		least, most, mean, variance float64
 	}{
-		"uniform":     {nd.BFloat16, func(g gpurand.Generator, a nd.Array) error { return each.Uniform(s, g, a, -1, 1) }, -1, 0.9999, 0, 1.0 / 3},
-		"normal":      {nd.Float32, func(g gpurand.Generator, a nd.Array) error { return each.Normal(s, g, a, 3, 2) }, -10, 16, 3, 4},
-		"bernoulli":   {nd.Bool, func(g gpurand.Generator, a nd.Array) error { return each.Bernoulli(s, g, a, 0.25) }, 0, 1, 0.25, 0.1875},
-		"integers":    {nd.Int32, func(g gpurand.Generator, a nd.Array) error { return each.Integers(s, g, a, -2, 2) }, -2, 2, 0, 2},
-		"permutation": {nd.Int32, func(g gpurand.Generator, a nd.Array) error { return each.Permutation(s, g, a) }, 0, n - 1, n / 2, n * n / 12},
+		"uniform":     {nd.BFloat16, func(g gpurand.Generator, a nd.Array) error { return random.Uniform(s, g, a, -1, 1) }, -1, 0.9999, 0, 1.0 / 3},
+		"normal":      {nd.Float32, func(g gpurand.Generator, a nd.Array) error { return random.Normal(s, g, a, 3, 2) }, -10, 16, 3, 4},
+		"bernoulli":   {nd.Bool, func(g gpurand.Generator, a nd.Array) error { return random.Bernoulli(s, g, a, 0.25) }, 0, 1, 0.25, 0.1875},
+		"integers":    {nd.Int32, func(g gpurand.Generator, a nd.Array) error { return random.Integers(s, g, a, -2, 2) }, -2, 2, 0, 2},
+		"permutation": {nd.Int32, func(g gpurand.Generator, a nd.Array) error { return random.Permutation(s, g, a) }, 0, n - 1, n / 2, n * n / 12},
 	} {
 		if slowToCompile(s) && name != "uniform" {
 			continue
@@ -388,7 +390,7 @@ func TestEachRefusals(t *testing.T) {
 		"repeats":        each.Run(s, repeats, each.X, x),
 		"absent input":   each.Run(s, out, each.Y, x),
 		"no expression":  each.Run(s, out, each.X.Add(each.Expr{}), x),
-		"no activation":  each.Run(s, out, each.X.Activate(99), x),
+		"no activation":  each.Run(s, out, activate.Forward(each.X, 99), x),
 		"no type":        each.Run(s, out, each.X.Cast(99), x),
 		"no dimension":   each.Run(s, out, each.Index(2)),
 		"no scalar":      each.Run(s, out, each.Scalar(0)),
@@ -397,7 +399,7 @@ func TestEachRefusals(t *testing.T) {
 		"one output":     each.RunAll(s, []nd.Array{out, out}, two, nil, x),
 		"two shapes":     each.RunAll(s, []nd.Array{out, x}, two, nil, x),
 		"absent fill":    each.Fill(s, nd.Array{}, 1),
-		"bounds":         each.Uniform(s, gpurand.NewPhilox(1), x, 1, 0),
+		"bounds":         random.Uniform(s, gpurand.NewPhilox(1), x, 1, 0),
 	} {
 		assert.ErrorIs(t, err, driver.ErrInvalid, name)
 	}
@@ -441,7 +443,7 @@ func BenchmarkEach(b *testing.B) {
 	}{
 		{"launch", array(nd.Float32, 1), array(nd.Float32, 1), array(nd.Float32, 1), each.X.Add(each.Y)},
 		{"cast", single, half, nd.Array{}, each.X},
-		{"bias and GELU", other, half, array(nd.BFloat16, n), each.X.Add(each.Y).Activate(dnn.GELU)},
+		{"bias and GELU", other, half, array(nd.BFloat16, n), activate.Forward(each.X.Add(each.Y), dnn.GELU)},
 		{"transpose", other, half.Swap(0, 1), nd.Array{}, each.X},
 	} {
 		b.Run(c.name, func(b *testing.B) {

@@ -1,6 +1,6 @@
 // Package each computes expressions of the elements of arrays, each in one kernel.
 //
-//	var swiglu = each.X.Activate(dnn.SiLU).Mul(each.Y)
+//	var swiglu = each.X.Mul(each.X.Sigmoid()).Mul(each.Y)
 //
 //	err := each.Run(s, out, swiglu, gate, up)
 //	err = each.RunWith(s, y, each.X.Mul(each.Scalar(0)).Add(each.Y), []float64{alpha}, x, y)

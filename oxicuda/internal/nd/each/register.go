@@ -1,7 +1,6 @@
 package each
 
 import (
-	"github.com/oxicuda-go/oxicuda/dnn"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/kernel"
 	"github.com/oxicuda-go/oxicuda/ptx"
@@ -9,7 +8,8 @@ import (
 
 func init() {
 	ptx.Register(func() []*ptx.Kernel {
-		p, _ := Compile([]Expr{X.Add(Y).Activate(dnn.GELU)}, []nd.Type{nd.BFloat16}, []nd.Type{nd.BFloat16, nd.BFloat16}) // it is well formed
+		gelu := X.Add(Y).Mul(X.Add(Y).NormalCDF())
+		p, _ := Compile([]Expr{gelu}, []nd.Type{nd.BFloat16}, []nd.Type{nd.BFloat16, nd.BFloat16}) // it is well formed
 		with := func(out, x, y reach) frame {
 			return frame{p, 2, [MaxOutputs + MaxInputs]slot{{nd.BFloat16, 0, out}, {nd.BFloat16, 0, x}, {nd.BFloat16, 0, y}}}
 		}

@@ -6,6 +6,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/activate"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
 	"github.com/oxicuda-go/oxicuda/ptx/dtype"
 )
@@ -91,7 +92,7 @@ func (m batched) enqueue() error {
 	if err != nil || m.Activation == dnn.None || activations[m.Activation] != 0 {
 		return err
 	}
-	return each.Run(m.s, m.c, each.X.Activate(m.Activation), m.c)
+	return each.Run(m.s, m.c, activate.Forward(each.X, m.Activation), m.c)
 }
 
 type factor interface {

@@ -7,6 +7,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn"
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/activate"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
 )
 
@@ -58,7 +59,7 @@ func MatMul(s *driver.Stream, c, a, b nd.Array, config MatMulConfig) error {
 		return nd.Invalid("the product of %v and %v has the shape %v, and not %v", a, b, shape, c.Shape)
 	case c.Repeats():
 		return nd.Invalid("the product's output %v repeats its elements; write to a copy", c)
-	case config.Activation != dnn.None && each.X.Activate(config.Activation) == each.Expr{}:
+	case config.Activation != dnn.None && activate.Forward(each.X, config.Activation) == each.Expr{}:
 		return nd.Invalid("there is no activation %d; use one of package dnn's", int64(config.Activation))
 	}
 	p := product{stage: stage{s: s}, MatMulConfig: config, c: c, a: a, b: b}
@@ -125,7 +126,7 @@ func (p *product) epilogue() each.Expr {
 			e = e.Add(each.In(2 + i))
 		}
 	}
-	return e.Activate(p.Activation)
+	return activate.Forward(e, p.Activation)
 }
 
 // productTypes returns the type that holds both factors, and that of their sum.

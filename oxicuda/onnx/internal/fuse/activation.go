@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/oxicuda-go/oxicuda/dnn"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/activate"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
 	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/nnops"
 	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/op"
@@ -48,7 +49,7 @@ func findActivation(n *op.Node) *op.Value {
 			if alike(x, y) && near(t.scale, g.scale, y.Type) && g.is(t.factors[1-i], x) {
 				return n.Define("Activation", func(n *op.Node) {
 					n.Info = g.f
-					n.Map(y.Type, func(in []each.Expr) each.Expr { return in[0].Activate(g.f) })
+					n.Map(y.Type, func(in []each.Expr) each.Expr { return activate.Forward(in[0], g.f) })
 				}, x).Out[0]
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/oxicuda-go/oxicuda/dnn"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/activate"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
 	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/op"
 )
@@ -19,7 +20,9 @@ func activationsOf(names []string, alphas, betas []float64) (all []activation) {
 		}
 		return otherwise
 	}
-	standard := func(f dnn.Activation) activation { return func(x each.Expr) each.Expr { return x.Activate(f) } }
+	standard := func(f dnn.Activation) activation {
+		return func(x each.Expr) each.Expr { return activate.Forward(x, f) }
+	}
 	for _, name := range names {
 		var f activation
 		switch strings.ToLower(name) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/oxicuda-go/oxicuda/dnn"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/activate"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
 	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/op"
 )
@@ -13,13 +14,13 @@ func init() {
 	for name, f := range map[string]dnn.Activation{
 		"Sigmoid": dnn.Sigmoid, "Tanh": dnn.Tanh, "HardSwish": dnn.HardSwish, "Softplus": dnn.Softplus, "Mish": dnn.Mish,
 	} {
-		op.Register(op.Spec{Name: name, MinIn: 1, Plan: func(n *op.Node) { activate(n, floats, f) }})
+		op.Register(op.Spec{Name: name, MinIn: 1, Plan: func(n *op.Node) { fusible(n, floats, f) }})
 	}
 	op.Register(
-		op.Spec{Name: "Relu", MinIn: 1, Plan: func(n *op.Node) { activate(n, numbers, dnn.ReLU) }},
-		op.Spec{Name: "Gelu", MinIn: 1, Attrs: "approximate", Check: checking(gelu), Plan: func(n *op.Node) { activate(n, floats, gelu(n)) }},
-		op.Spec{Name: "LeakyRelu", MinIn: 1, Attrs: "alpha", Plan: func(n *op.Node) { activate(n, floats, dnn.LeakyReLU(float32(n.Float("alpha", 0.01)))) }},
-		op.Spec{Name: "Elu", MinIn: 1, Attrs: "alpha", Plan: func(n *op.Node) { activate(n, floats, dnn.ELU(float32(n.Float("alpha", 1)))) }},
+		op.Spec{Name: "Relu", MinIn: 1, Plan: func(n *op.Node) { fusible(n, numbers, dnn.ReLU) }},
+		op.Spec{Name: "Gelu", MinIn: 1, Attrs: "approximate", Check: checking(gelu), Plan: func(n *op.Node) { fusible(n, floats, gelu(n)) }},
+		op.Spec{Name: "LeakyRelu", MinIn: 1, Attrs: "alpha", Plan: func(n *op.Node) { fusible(n, floats, dnn.LeakyReLU(float32(n.Float("alpha", 0.01)))) }},
+		op.Spec{Name: "Elu", MinIn: 1, Attrs: "alpha", Plan: func(n *op.Node) { fusible(n, floats, dnn.ELU(float32(n.Float("alpha", 1)))) }},
 		op.Spec{Name: "HardSigmoid", MinIn: 1, Attrs: "alpha beta", Plan: hardSigmoid},
 		op.Spec{Name: "Swish", MinIn: 1, Attrs: "alpha", Plan: swish},
 		op.Spec{Name: "Selu", MinIn: 1, Attrs: "alpha gamma", Plan: selu},
@@ -31,10 +32,10 @@ func init() {
 	)
 }
 
-// activate leaves the activation in Info, for a product's kernel to take over.
-func activate(n *op.Node, takes kinds, f dnn.Activation) {
+// fusible leaves the activation in Info, for a product's kernel to take over.
+func fusible(n *op.Node, takes kinds, f dnn.Activation) {
 	n.Info = f
-	unary(takes, func(x each.Expr) each.Expr { return x.Activate(f) }, onHost{})(n)
+	unary(takes, func(x each.Expr) each.Expr { return activate.Forward(x, f) }, onHost{})(n)
 }
 
 // curve plans an activation that package dnn lacks.
@@ -50,7 +51,7 @@ func gelu(n *op.Node) dnn.Activation {
 func hardSigmoid(n *op.Node) {
 	alpha, beta := n.Float("alpha", 0.2), n.Float("beta", 0.5)
 	if beta == 0.5 {
-		activate(n, floats, dnn.HardSigmoid(float32(alpha)))
+		fusible(n, floats, dnn.HardSigmoid(float32(alpha)))
 		return
 	}
 	curve(n, func(x each.Expr) each.Expr { return x.MulC(alpha).AddC(beta).MaxC(0).MinC(1) })
@@ -59,7 +60,7 @@ func hardSigmoid(n *op.Node) {
 func swish(n *op.Node) {
 	alpha := n.Float("alpha", 1)
 	if alpha == 1 {
-		activate(n, floats, dnn.SiLU)
+		fusible(n, floats, dnn.SiLU)
 		return
 	}
 	curve(n, func(x each.Expr) each.Expr { return x.Mul(x.MulC(alpha).Sigmoid()) })
@@ -67,7 +68,7 @@ func swish(n *op.Node) {
 
 func selu(n *op.Node) {
 	alpha, gamma := n.Float("alpha", 1.67326319217681884765625), n.Float("gamma", 1.05070102214813232421875)
-	curve(n, func(x each.Expr) each.Expr { return x.Activate(dnn.ELU(float32(alpha))).MulC(gamma) })
+	curve(n, func(x each.Expr) each.Expr { return activate.Forward(x, dnn.ELU(float32(alpha))).MulC(gamma) })
 }
 
 func celu(n *op.Node) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/oxicuda-go/oxicuda/dnn"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/activate"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
 	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/op"
 )
@@ -133,7 +134,7 @@ func clip(n *op.Node) {
 		n.Set(0, x)
 	case t.IsFloat() && is(lo, 0) && is(hi, 6):
 		n.Info = dnn.ReLU6
-		n.Map(t, func(in []each.Expr) each.Expr { return in[0].Activate(dnn.ReLU6) })
+		n.Map(t, func(in []each.Expr) each.Expr { return activate.Forward(in[0], dnn.ReLU6) })
 	default:
 		n.Map(t, func(in []each.Expr) each.Expr {
 			x := in[0]

@@ -7,6 +7,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/random"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/reduce"
 	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/graph"
 	"github.com/oxicuda-go/oxicuda/oxicuda/onnx/internal/op"
@@ -44,9 +45,9 @@ func draw(n *op.Node, fill func(*driver.Stream, rand.Generator, nd.Array, float6
 	n.Run = func(s *driver.Stream, out, _ []nd.Array) error { return fill(s, rand.NewPhilox(seed()), out[0], a, b) }
 }
 
-func randomUniform(n *op.Node) { draw(n, each.Uniform, n.Float("low", 0), n.Float("high", 1)) }
+func randomUniform(n *op.Node) { draw(n, random.Uniform, n.Float("low", 0), n.Float("high", 1)) }
 
-func randomNormal(n *op.Node) { draw(n, each.Normal, n.Float("mean", 0), n.Float("scale", 1)) }
+func randomNormal(n *op.Node) { draw(n, random.Normal, n.Float("mean", 0), n.Float("scale", 1)) }
 
 // fractions emits numbers from 0 up to 1, drawn with n's seed.
 func fractions(n *op.Node, t nd.Type, shape ...int) *op.Value {

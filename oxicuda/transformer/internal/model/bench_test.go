@@ -16,6 +16,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
+	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/random"
 	"github.com/oxicuda-go/oxicuda/oxicuda/transformer/internal/config"
 	"github.com/oxicuda-go/oxicuda/oxicuda/transformer/internal/fused"
 	"github.com/oxicuda-go/oxicuda/rand"
@@ -53,7 +54,7 @@ func newCourse(b *testing.B, bits int) course {
 		} else if strings.Contains(name, "down") {
 			deviation /= 4
 		}
-		return each.Normal(s, rand.NewPhilox(uint64(crc32.ChecksumIEEE([]byte(name)))), dst, 0, deviation)
+		return random.Normal(s, rand.NewPhilox(uint64(crc32.ChecksumIEEE([]byte(name)))), dst, 0, deviation)
 	}))
 	b.Cleanup(m.Close)
 	c := course{m, b, s, nil, text(1, length, m.Vocabulary), backwards(length/PageSize-1, length/PageSize), runs}
