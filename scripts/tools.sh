@@ -23,7 +23,7 @@ packages() {
 	mpich) echo mpich=5.0.2 ;; # with the ABI of MPI 5 too
 	openmpi) echo openmpi=5.0.11 ;;
 	openmpi-old) echo openmpi=4.1.6 ;;
-	nccl) echo --no-deps nccl=2.32.3.1 ;; # 300 MB, so only when it is named
+	nccl) echo --no-deps nccl=2.32.3.1 {libstdcxx,libgcc}=16.2.0 ;; # 300 MB, so only when it is named
 	lint) echo golangci-lint=2.12.2 ;;
 	*) die "no tool is called $1" ;;
 	esac

@@ -1,7 +1,7 @@
 // Package dynlib calls C functions in shared libraries, without cgo.
 //
-// Every driver is loaded through it. Only the optional blas/cublas, which may not
-// import this module, uses purego besides. Under the build tag nodynlib, and on
+// Every driver is loaded through it. Only blas/cublas and oxicuda/collective, which may not
+// import this module, use purego besides. Under the build tag nodynlib, and on
 // platforms where no GPU driver could be loaded, it links nothing foreign and
 // [Open] fails with the reason.
 package dynlib

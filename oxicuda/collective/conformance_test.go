@@ -422,7 +422,10 @@ var failureCases = []failure{
 	}},
 	{"Hang", Options{Timeout: 300 * time.Millisecond}, false, func(m member) {
 		if m.rank == 1 {
-			time.Sleep(600 * time.Millisecond)
+			if _, told := m.c.end().transport.(direct); told {
+				<-m.c.end().life.Done()
+				assert.ErrorIs(m, m.c.Err(), ErrTimeout)
+			}
 			m.c.Abort(nil)
 			return
 		}
