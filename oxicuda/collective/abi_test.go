@@ -46,10 +46,10 @@ var mpiPrototypes = map[string]string{
 }
 
 func TestMPIHeaders(t *testing.T) {
-	var prototypes string
+	var prototypes strings.Builder
 	for _, name := range mpi.Functions {
 		require.Contains(t, mpiPrototypes, name)
-		prototypes += fmt.Sprintf("int %s(%s);\n", name, mpiPrototypes[name])
+		fmt.Fprintf(&prototypes, "int %s(%s);\n", name, mpiPrototypes[name])
 	}
 	// Open MPI's handles are addresses, so the linker is told where each variable is.
 	var addresses []string
@@ -64,7 +64,7 @@ func TestMPIHeaders(t *testing.T) {
 		{"mpich", "mpi.h", mpi.MPICH}, {"mpich", "mpi_abi.h", mpi.Standard}, {"openmpi", "mpi.h", open}, {"openmpi-old", "mpi.h", open},
 	} {
 		t.Run(c.tool+"/"+c.header, func(t *testing.T) {
-			agree(t, fmt.Sprintf("#include <%s>\n%s", c.header, prototypes), map[string]any{
+			agree(t, fmt.Sprintf("#include <%s>\n%s", c.header, &prototypes), map[string]any{
 				"MPI_COMM_WORLD": c.abi.World, "MPI_BYTE": c.abi.Byte, "MPI_ERRORS_RETURN": c.abi.ErrorsReturn, "MPI_INFO_NULL": c.abi.InfoNull,
 				"MPI_STATUS_IGNORE": c.abi.StatusIgnore, "MPI_THREAD_FUNNELED": c.abi.Funneled, "MPI_THREAD_MULTIPLE": c.abi.Multiple,
 				"MPI_SUCCESS": 0, "sizeof(MPI_Aint)": 8, "sizeof(MPI_Comm) <= 8 && sizeof(MPI_Request) <= 8": 1,

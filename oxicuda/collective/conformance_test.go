@@ -447,10 +447,11 @@ func (f failure) run(t *testing.T, c Communicator) {
 // large moves more bytes than an int32 counts.
 func (m member) large() {
 	gputest.RequireLarge(m.T, m.s)
-	const n = 1<<31 + 5
-	if m.s.Context().Device().MaxBuffer < n {
+	size := int64(1<<31 + 5)
+	if min(m.s.Context().Device().MaxBuffer, math.MaxInt) < size {
 		m.Skip("the device's buffers are smaller")
 	}
+	n := int(size)
 	b := must(memory.Alloc[byte](m.s, n))
 	defer b.Close()
 	tail := b.Slice(n-8, n)

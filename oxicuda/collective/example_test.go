@@ -136,7 +136,7 @@ func ExampleBatch() {
 }
 
 // Under mpirun, MPI carries the ID, and NCCL the data.
-func ExampleNCCL() {
+func ExampleNCCL() { //nolint:testableexamples // it needs a launcher and GPUs
 	ctx, gpu := context.Background(), must(driver.Open("")) // OXICUDA_DEVICE gives each process its GPU
 	defer gpu.Close()
 	world := must(collective.MPI(ctx, gpu, collective.Options{}))

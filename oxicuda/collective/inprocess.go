@@ -182,7 +182,7 @@ func (l *local) close(failure error) error {
 		closed <- errors.Join(errs...)
 	}()
 	if failure != nil {
-		return nil
+		return nil //nolint:nilerr // it has been reported, and is why not to wait
 	}
 	select {
 	case err := <-closed:
