@@ -6,7 +6,7 @@ import "context"
 // another interface, which a Backend may also satisfy.
 //
 // Any goroutine may call any method. Work takes effect in the order of the calls, and
-// may go on after they return; only Download, Synchronize and Close wait for it.
+// may go on after they return; only Download, Wait and Close wait for it.
 //
 // The operands of a call have one [Type], unless it says otherwise. Arithmetic is in
 // float32 or better, and repeats bit for bit on one device. An output shares no element
@@ -34,9 +34,9 @@ type Backend interface {
 	// even. Without an order the two have one shape. With one, dimension i of dst is
 	// dimension order[i] of src.
 	Copy(dst, src Tensor, order ...int) error
-	// Synchronize waits for earlier work, and reports its failure. If ctx ends first,
+	// Wait waits for earlier work, and reports its failure. If ctx ends first,
 	// the error matches ctx.Err() and the work goes on.
-	Synchronize(ctx context.Context) error
+	Wait(ctx context.Context) error
 
 	// Gemm sets c = alpha·a·b + beta·c, where a is [m, k], b is [k, n] and c is [m, n].
 	// For a batch c is [batch, m, n], and a and b each have that first dimension too, or

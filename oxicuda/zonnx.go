@@ -102,11 +102,6 @@ func ONNXNoReplay() onnx.Option {
 	return onnx.NoReplay()
 }
 
-// ONNXOnDevice is [onnx.OnDevice].
-func ONNXOnDevice[T onnx.Element](b memory.Buffer[T], shape ...int) onnx.DeviceTensor {
-	return onnx.OnDevice[T](b, shape...)
-}
-
 // ONNXOption is [onnx.Option].
 type ONNXOption = onnx.Option
 
@@ -145,3 +140,8 @@ type ONNXUnsupportedError = onnx.UnsupportedError
 
 // ONNXValue is [onnx.Value].
 type ONNXValue = onnx.Value
+
+// ONNXWrap is [onnx.Wrap].
+func ONNXWrap[T onnx.Element](b memory.Buffer[T], shape ...int) onnx.DeviceTensor {
+	return onnx.Wrap[T](b, shape...)
+}

@@ -45,6 +45,11 @@ func TensorConcat(dim int, tensors ...*tensor.Tensor) *tensor.Tensor {
 	return tensor.Concat(dim, tensors...)
 }
 
+// TensorCopyFrom is [tensor.CopyFrom].
+func TensorCopyFrom[T tensor.Element](t *tensor.Tensor, values []T) error {
+	return tensor.CopyFrom[T](t, values)
+}
+
 // TensorCrossEntropyConfig is [tensor.CrossEntropyConfig].
 type TensorCrossEntropyConfig = tensor.CrossEntropyConfig
 
@@ -180,11 +185,6 @@ type TensorRecurrentWeights = tensor.RecurrentWeights
 // TensorRotaryConfig is [tensor.RotaryConfig].
 type TensorRotaryConfig = tensor.RotaryConfig
 
-// TensorSet is [tensor.Set].
-func TensorSet[T tensor.Element](t *tensor.Tensor, values []T) error {
-	return tensor.Set[T](t, values)
-}
-
 // TensorStack is [tensor.Stack].
 func TensorStack(dim int, tensors ...*tensor.Tensor) *tensor.Tensor {
 	return tensor.Stack(dim, tensors...)
@@ -197,6 +197,11 @@ func TensorStridedBuffer[T tensor.Element](t *tensor.Tensor) (memory.Buffer[T], 
 
 // NDTensor is [tensor.Tensor].
 type NDTensor = tensor.Tensor
+
+// TensorToHost is [tensor.ToHost].
+func TensorToHost[T tensor.Element](t *tensor.Tensor) ([]T, error) {
+	return tensor.ToHost[T](t)
+}
 
 // TensorType is [tensor.Type].
 type TensorType = tensor.Type
@@ -212,11 +217,6 @@ const TensorUint64 = tensor.Uint64
 
 // TensorUint8 is [tensor.Uint8].
 const TensorUint8 = tensor.Uint8
-
-// TensorValues is [tensor.Values].
-func TensorValues[T tensor.Element](t *tensor.Tensor) ([]T, error) {
-	return tensor.Values[T](t)
-}
 
 // TensorWhere is [tensor.Where].
 func TensorWhere(cond *tensor.Tensor, yes *tensor.Tensor, no *tensor.Tensor) *tensor.Tensor {

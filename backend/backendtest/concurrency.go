@@ -22,7 +22,7 @@ func testConcurrency(r *rig) {
 		for round := range rounds {
 			err := r.Binary(backend.Add, x, x, ones.Tensor)
 			got, errGet := backend.ToHost[float32](r, x)
-			if err := errors.Join(err, errGet, r.Synchronize(r.t.Context())); err != nil {
+			if err := errors.Join(err, errGet, r.Wait(r.t.Context())); err != nil {
 				return err
 			}
 			if want := slices.Repeat([]float32{float32(id + round + 1)}, n); !slices.Equal(got, want) {
@@ -42,8 +42,8 @@ func testConcurrency(r *rig) {
 	// A wait that is given up leaves the work to finish.
 	ended, cancel := context.WithCancel(r.t.Context())
 	cancel()
-	if err := r.Synchronize(ended); err != nil && !errors.Is(err, context.Canceled) {
-		r.t.Errorf("Synchronize with a cancelled context: %v", err)
+	if err := r.Wait(ended); err != nil && !errors.Is(err, context.Canceled) {
+		r.t.Errorf("Wait with a cancelled context: %v", err)
 	}
 	r.check(totals, func(index []int) (float64, float64) { return float64(n * (index[0] + rounds)), 0 })
 }

@@ -160,7 +160,7 @@ func testLifetimes(r *rig, other backend.Backend) {
 	r.ok(other.Close())
 	uses := everyUse(other, y, x, foreign)
 	_, uses["Alloc"] = other.Alloc(backend.Float32, 1)
-	uses["Synchronize"] = other.Synchronize(r.t.Context())
+	uses["Wait"] = other.Wait(r.t.Context())
 	allRefused("after Close", uses, backend.ErrClosed)
-	r.ok(errors.Join(other.Free(foreign), other.Close(), r.Synchronize(r.t.Context())))
+	r.ok(errors.Join(other.Free(foreign), other.Close(), r.Wait(r.t.Context())))
 }

@@ -114,7 +114,7 @@ func (h *cpu) Download(dst []byte, src backend.Tensor) error {
 	return h.run("Download", validate.Download(dst, src), []backend.Tensor{src}, func() { copy(dst, bytesOf(src)) })
 }
 
-func (h *cpu) Synchronize(context.Context) error { return h.run("Synchronize", nil, nil, func() {}) }
+func (h *cpu) Wait(context.Context) error { return h.run("Wait", nil, nil, func() {}) }
 
 func (h *cpu) Close() error {
 	h.mu.Lock()

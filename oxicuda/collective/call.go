@@ -82,10 +82,10 @@ func (k call) checkOperands(c *communicator) error {
 func (k call) checkReduction() error {
 	switch {
 	case !k.kind.reduces():
-	case k.op < Sum || k.op > Average:
-		return nd.Invalid("%v is no reduction; pass Sum, Product, Min, Max or Average", k.op)
-	case k.op == Average && !k.number.IsFloat():
-		return nd.Invalid("an Average of %v would lose its fraction; take the Sum, and divide", k.number)
+	case k.op < Sum || k.op > Mean:
+		return nd.Invalid("%v is no reduction; pass Sum, Product, Min, Max or Mean", k.op)
+	case k.op == Mean && !k.number.IsFloat():
+		return nd.Invalid("a Mean of %v would lose its fraction; take the Sum, and divide", k.number)
 	case !nd.Computes(k.stream, k.number):
 		return nd.Unsupported("%s cannot compute in %v; reduce a 32-bit type", k.stream.Context().Device().Name, k.number)
 	}

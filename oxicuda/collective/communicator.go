@@ -42,29 +42,29 @@ type Communicator interface {
 	end() *communicator
 }
 
-// Options are a communicator's settings. The zero value is the defaults.
-type Options struct {
+// Config is a communicator's settings. The zero value is the defaults.
+type Config struct {
 	_ struct{}
 
 	// Timeout is the longest wait for another rank. Zero means ten minutes.
 	Timeout time.Duration
 }
 
-func (o Options) timeout() time.Duration { return cmp.Or(o.Timeout, 10*time.Minute) }
+func (config Config) timeout() time.Duration { return cmp.Or(config.Timeout, 10*time.Minute) }
 
 // joining returns the context for the wait until every rank has come.
-func (o Options) joining(ctx context.Context) (context.Context, context.CancelFunc) {
-	late := fmt.Errorf("%w: not all had joined after %v; see whether they started, or raise Options.Timeout", ErrTimeout, o.timeout())
-	return context.WithTimeoutCause(ctx, o.timeout(), late)
+func (config Config) joining(ctx context.Context) (context.Context, context.CancelFunc) {
+	late := fmt.Errorf("%w: not all had joined after %v; see whether they started, or raise Config.Timeout", ErrTimeout, config.timeout())
+	return context.WithTimeoutCause(ctx, config.timeout(), late)
 }
 
 // check refuses what no communicator can be made from.
-func (o Options) check(ctx context.Context, gpu *driver.Context) error {
+func (config Config) check(ctx context.Context, gpu *driver.Context) error {
 	switch {
 	case ctx == nil || gpu == nil:
 		return nd.Invalid("a context is nil; pass a context.Context and an open device")
-	case o.Timeout < 0:
-		return nd.Invalid("the timeout is %v; make it positive, or zero for the default", o.Timeout)
+	case config.Timeout < 0:
+		return nd.Invalid("the timeout is %v; make it positive, or zero for the default", config.Timeout)
 	}
 	return cmp.Or(gpu.Err(), context.Cause(ctx))
 }
@@ -93,8 +93,8 @@ type communicator struct {
 	closing sync.Once
 }
 
-func newCommunicator(gpu *driver.Context, rank, size int, o Options) *communicator {
-	c := &communicator{rank: rank, size: size, gpu: gpu, timeout: o.timeout()}
+func newCommunicator(gpu *driver.Context, rank, size int, config Config) *communicator {
+	c := &communicator{rank: rank, size: size, gpu: gpu, timeout: config.timeout()}
 	c.life, c.fail = context.WithCancelCause(context.Background())
 	return c
 }
@@ -183,7 +183,7 @@ func (c *communicator) waitedFor(ctx context.Context, whom string) error {
 }
 
 func (c *communicator) overdue(whom string) error {
-	return fmt.Errorf("%w: rank %d waited %v for %s; see whether it has died or skipped a call, or raise Options.Timeout", ErrTimeout, c.rank, c.timeout, whom)
+	return fmt.Errorf("%w: rank %d waited %v for %s; see whether it has died or skipped a call, or raise Config.Timeout", ErrTimeout, c.rank, c.timeout, whom)
 }
 
 // together runs f for each index on a goroutine of its own, and returns their errors.

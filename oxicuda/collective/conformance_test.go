@@ -46,7 +46,7 @@ func join(t *testing.T, c Communicator) member {
 }
 
 // patient is for communicators that should never wait long.
-var patient = Options{Timeout: time.Minute}
+var patient = Config{Timeout: time.Minute}
 
 // smallRounds makes small buffers take several rounds and pieces.
 func smallRounds(t *testing.T) {
@@ -164,12 +164,12 @@ func (m member) reduced(t nd.Type, op Op, n int) []byte {
 	total := terms(t, 0, n).Floats()
 	for r := 1; r < m.size; r++ {
 		for i, x := range terms(t, r, n).Floats() {
-			total[i] = map[Op]float64{Sum: total[i] + x, Average: total[i] + x, Product: total[i] * x, Min: min(total[i], x), Max: max(total[i], x)}[op]
+			total[i] = map[Op]float64{Sum: total[i] + x, Mean: total[i] + x, Product: total[i] * x, Min: min(total[i], x), Max: max(total[i], x)}[op]
 		}
 	}
 	h := nd.NewHost(t, n)
 	for i, x := range total {
-		if op == Average {
+		if op == Mean {
 			x /= float64(m.size)
 		}
 		h.SetFloat(i, x)
@@ -223,9 +223,9 @@ func (m member) types() {
 		allReduce func(member, bytes, Op) error
 	}{
 		{nd.Float16, Sum, allReduceOf[dtype.Float16]}, {nd.Int8, Min, allReduceOf[int8]}, {nd.Int64, Max, allReduceOf[int64]},
-		{nd.Float32, Product, allReduceOf[float32]}, {nd.BFloat16, Average, allReduceOf[dtype.BFloat16]},
+		{nd.Float32, Product, allReduceOf[float32]}, {nd.BFloat16, Mean, allReduceOf[dtype.BFloat16]},
 		{nd.Uint8, Max, allReduceOf[uint8]}, {nd.Int32, Max, allReduceOf[int32]}, {nd.Uint32, Product, allReduceOf[uint32]},
-		{nd.Uint64, Sum, allReduceOf[uint64]}, {nd.Float64, Average, allReduceOf[float64]},
+		{nd.Uint64, Sum, allReduceOf[uint64]}, {nd.Float64, Mean, allReduceOf[float64]},
 	} {
 		if i > 2 && m.s.Context().Device().Software && !emulated(m.s.Context()) {
 			break // such a device compiles slowly
@@ -339,7 +339,7 @@ func (m member) refusals() {
 		"context":               Broadcast(s, c, elsewhere.input(before, 0), 0),
 		"graph":                 captured,
 		"Op(0) is no reduction": AllReduce(s, c, x, x, 0),
-		"lose its fraction":     AllReduce(s, c, x, x, Average),
+		"lose its fraction":     AllReduce(s, c, x, x, Mean),
 		"one length":            AllReduce(s, c, x.Slice(0, 1), x.Slice(1, 3), Sum),
 		"give both":             Reduce(s, c, x.Slice(0, 1), x.Slice(1, 3), Sum, m.rank),
 		"overlap, and not":      AllReduce(s, c, x.Slice(0, 2), x.Slice(1, 3), Sum),
@@ -369,7 +369,7 @@ var stranger = sync.OnceValue(func() *driver.Context { return must(driver.Open("
 // failure is a way for a group of at least two to end. Each gets a new communicator.
 type failure struct {
 	name    string
-	options Options
+	options Config
 	seen    bool // it needs a transport that tells the other ranks
 	test    func(member)
 }
@@ -420,7 +420,7 @@ var failureCases = []failure{
 		require.ErrorIs(m, err, ErrAborted)
 		assert.ErrorContains(m, err, "rank 1 has closed")
 	}},
-	{"Hang", Options{Timeout: 300 * time.Millisecond}, false, func(m member) {
+	{"Hang", Config{Timeout: 300 * time.Millisecond}, false, func(m member) {
 		if m.rank == 1 {
 			if _, told := m.c.end().transport.(direct); told {
 				<-m.c.end().life.Done()

@@ -4,7 +4,7 @@
 // Each device is a rank, and has a [Communicator] from [InProcess], [MPI] or [NCCL].
 // Every rank makes the same calls in the same order:
 //
-//	err := collective.AllReduce(s, c, gradients, gradients, collective.Average)
+//	err := collective.AllReduce(s, c, gradients, gradients, collective.Mean)
 //
 // # Order
 //
@@ -18,5 +18,5 @@
 //
 // Bad arguments are [driver.ErrInvalid], and change nothing. Any failure after that
 // ends the communicator, and leaves the call's outputs unspecified. No call waits for
-// another rank for longer than [Options.Timeout].
+// another rank for longer than [Config.Timeout].
 package collective

@@ -26,7 +26,7 @@ func check(err error) {
 func onTwoRanks(f func(*driver.Stream, collective.Communicator)) {
 	gpus := []*driver.Context{must(driver.Open("emu:0")), must(driver.Open("emu:1"))}
 	var running sync.WaitGroup
-	for rank, c := range must(collective.InProcess(gpus, collective.Options{})) {
+	for rank, c := range must(collective.InProcess(gpus, collective.Config{})) {
 		defer gpus[rank].Close()
 		defer c.Close()
 		running.Go(func() { f(gpus[rank].Stream(), c) })
@@ -37,7 +37,7 @@ func onTwoRanks(f func(*driver.Stream, collective.Communicator)) {
 func ExampleAllReduce() {
 	onTwoRanks(func(s *driver.Stream, c collective.Communicator) {
 		x := must(memory.From(s, []float32{10, float32(c.Rank())}))
-		check(collective.AllReduce(s, c, x, x, collective.Average))
+		check(collective.AllReduce(s, c, x, x, collective.Mean))
 		fmt.Println(must(x.ToHost(s)))
 	})
 	// Output:
@@ -123,7 +123,7 @@ func ExampleBatch() {
 		b collective.Batch
 		x [2]memory.Buffer[float32]
 	)
-	for rank, c := range must(collective.InProcess(gpus, collective.Options{})) {
+	for rank, c := range must(collective.InProcess(gpus, collective.Config{})) {
 		defer gpus[rank].Close()
 		defer c.Close()
 		s := gpus[rank].Stream()
@@ -139,9 +139,9 @@ func ExampleBatch() {
 func ExampleNCCL() { //nolint:testableexamples // it needs a launcher and GPUs
 	ctx, gpu := context.Background(), must(driver.Open("")) // OXICUDA_DEVICE gives each process its GPU
 	defer gpu.Close()
-	world := must(collective.MPI(ctx, gpu, collective.Options{}))
+	world := must(collective.MPI(ctx, gpu, collective.Config{}))
 	defer world.Close()
-	c := must(collective.NCCL(ctx, gpu, must(collective.ShareID(world)), world.Rank(), world.Size(), collective.Options{}))
+	c := must(collective.NCCL(ctx, gpu, must(collective.ShareID(world)), world.Rank(), world.Size(), collective.Config{}))
 	defer c.Close()
 
 	s := gpu.Stream()

@@ -10,7 +10,7 @@ import (
 const fanIn = 6
 
 var combine = [...]func(x, y each.Expr) each.Expr{
-	Sum: each.Expr.Add, Product: each.Expr.Mul, Min: each.Expr.Min, Max: each.Expr.Max, Average: each.Expr.Add,
+	Sum: each.Expr.Add, Product: each.Expr.Mul, Min: each.Expr.Min, Max: each.Expr.Max, Mean: each.Expr.Add,
 }
 
 // fold enqueues dst = (terms[0] op terms[1]) op terms[2] and so on. Dst may be one of them.
@@ -38,7 +38,7 @@ func fold(s *driver.Stream, op Op, t nd.Type, dst bytes, terms []bytes) error {
 			in[0] = partial
 		}
 	}
-	if op == Average {
+	if op == Mean {
 		return each.RunWith(s, array(dst), chain(op, len(in)).Div(each.Scalar(0)), []float64{float64(len(terms))}, in...)
 	}
 	return each.Run(s, array(dst), chain(op, len(in)), in...)

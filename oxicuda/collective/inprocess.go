@@ -15,20 +15,20 @@ import (
 // The contexts may be of any devices, and may repeat. It needs no library.
 //
 // Data moves by [memory.CopyPeer]. Peer access is enabled wherever the devices have it, and stays so.
-func InProcess(gpus []*driver.Context, o Options) ([]Communicator, error) {
+func InProcess(gpus []*driver.Context, config Config) ([]Communicator, error) {
 	const op = "InProcess"
 	if len(gpus) == 0 {
 		return nil, wrap(op, nd.Invalid("there are no contexts; pass one for each rank"))
 	}
 	for _, gpu := range gpus {
-		if err := o.check(context.Background(), gpu); err != nil {
+		if err := config.check(context.Background(), gpu); err != nil {
 			return nil, wrap(op, err)
 		}
 	}
 	enablePeerAccess(gpus)
 	world, ends := make([]*local, len(gpus)), make([]Communicator, len(gpus))
 	for rank, gpu := range gpus {
-		l := &local{communicator: newCommunicator(gpu, rank, len(gpus), o), world: world, peers: make([]pair, len(gpus)), closed: make(chan struct{})}
+		l := &local{communicator: newCommunicator(gpu, rank, len(gpus), config), world: world, peers: make([]pair, len(gpus)), closed: make(chan struct{})}
 		for i := range l.peers {
 			l.peers[i].offers = make(chan offer)
 		}

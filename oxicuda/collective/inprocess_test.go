@@ -36,8 +36,8 @@ func contexts(n int) []*driver.Context {
 	return opened[:n:n]
 }
 
-func group(t *testing.T, gpus []*driver.Context, o Options) []Communicator {
-	ranks, err := InProcess(gpus, o)
+func group(t *testing.T, gpus []*driver.Context, config Config) []Communicator {
+	ranks, err := InProcess(gpus, config)
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		for _, c := range ranks {
@@ -151,10 +151,10 @@ func TestUseAfterClose(t *testing.T) {
 
 func TestBadGroups(t *testing.T) {
 	for _, gpus := range [][]*driver.Context{nil, {nil}} {
-		_, err := InProcess(gpus, Options{})
+		_, err := InProcess(gpus, Config{})
 		assert.ErrorIs(t, err, driver.ErrInvalid)
 	}
-	_, err := InProcess(contexts(1), Options{Timeout: -1})
+	_, err := InProcess(contexts(1), Config{Timeout: -1})
 	assert.ErrorIs(t, err, driver.ErrInvalid)
 }
 

@@ -21,18 +21,18 @@ import (
 //
 // Closing the last communicator finalises MPI, which cannot start again in that process. After a
 // failure it is not finalised, so the launcher ends the job when the process exits.
-func MPI(ctx context.Context, gpu *driver.Context, o Options) (Communicator, error) {
+func MPI(ctx context.Context, gpu *driver.Context, config Config) (Communicator, error) {
 	const op = "MPI"
-	if err := o.check(ctx, gpu); err != nil {
+	if err := config.check(ctx, gpu); err != nil {
 		return nil, wrap(op, err)
 	}
-	ctx, cancel := o.joining(ctx)
+	ctx, cancel := config.joining(ctx)
 	defer cancel()
 	comm, err := mpi.Join(ctx)
 	if err != nil {
 		return nil, wrap(op, cmp.Or(context.Cause(ctx), mpiError(err)))
 	}
-	l := &remote{communicator: newCommunicator(gpu, comm.Rank, comm.Size, o), comm: comm, peers: make([]remotePeer, comm.Size)}
+	l := &remote{communicator: newCommunicator(gpu, comm.Rank, comm.Size, config), comm: comm, peers: make([]remotePeer, comm.Size)}
 	l.transport = direct{l.communicator, l}
 	if err := l.listen(ctx); err != nil {
 		l.fail(err)

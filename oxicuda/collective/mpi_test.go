@@ -118,7 +118,7 @@ func TestRankFails(t *testing.T) {
 		f.run(t, failing)
 	}
 	if c.Rank() == 0 {
-		_, err := MPI(t.Context(), gpu, Options{Timeout: 100 * time.Millisecond})
+		_, err := MPI(t.Context(), gpu, Config{Timeout: 100 * time.Millisecond})
 		require.ErrorIs(t, err, ErrTimeout, "the others never join")
 	}
 	require.NoError(t, c.Close())

@@ -21,9 +21,9 @@ import (
 // Operations run on the GPU, and mostly return before the other ranks have made theirs. If one is
 // unfinished after the timeout, or the network fails, NCCL is aborted and the stream goes on:
 // see [Communicator.Wait]. NCCL does not notice ranks that disagree, which hang or get wrong data.
-func NCCL(ctx context.Context, gpu *driver.Context, id ID, rank, size int, o Options) (Communicator, error) {
+func NCCL(ctx context.Context, gpu *driver.Context, id ID, rank, size int, config Config) (Communicator, error) {
 	const op = "NCCL"
-	if err := cmp.Or(o.check(ctx, gpu), checkRank(rank, size)); err != nil {
+	if err := cmp.Or(config.check(ctx, gpu), checkRank(rank, size)); err != nil {
 		return nil, wrap(op, err)
 	}
 	if id == (ID{}) {
@@ -36,9 +36,9 @@ func NCCL(ctx context.Context, gpu *driver.Context, id ID, rank, size int, o Opt
 	if err != nil {
 		return nil, wrap(op, err)
 	}
-	n := &vendor{communicator: newCommunicator(gpu, rank, size, o), lib: lib, cuda: cuda, stopped: make(chan struct{})}
+	n := &vendor{communicator: newCommunicator(gpu, rank, size, config), lib: lib, cuda: cuda, stopped: make(chan struct{})}
 	n.transport = n
-	ctx, cancel := o.joining(ctx)
+	ctx, cancel := config.joining(ctx)
 	defer cancel()
 	err = n.cuda.enter(gpu, func() (err error) {
 		if n.comm, err = lib.Init(nccl.ID(id), rank, size); err != nil {
@@ -143,7 +143,7 @@ func (p *plan) add(function string, args ...uintptr) {
 }
 
 var (
-	ncclOps  = [...]uintptr{Sum: nccl.Sum, Product: nccl.Prod, Min: nccl.Min, Max: nccl.Max, Average: nccl.Avg}
+	ncclOps  = [...]uintptr{Sum: nccl.Sum, Product: nccl.Prod, Min: nccl.Min, Max: nccl.Max, Mean: nccl.Avg}
 	ncclByte = nccl.Types[nd.Uint8]
 )
 

@@ -92,7 +92,7 @@ func standIn(t *testing.T) *standInState {
 	return state
 }
 
-func ncclGroup(t *testing.T, gpus []*driver.Context, o Options) []Communicator {
+func ncclGroup(t *testing.T, gpus []*driver.Context, o Config) []Communicator {
 	id, ranks := must(NewID()), make([]Communicator, len(gpus))
 	require.NoError(t, errors.Join(together(len(gpus), func(r int) (err error) {
 		ranks[r], err = NCCL(t.Context(), gpus[r], id, r, len(gpus), patient)
@@ -121,7 +121,7 @@ func TestNCCLStandIn(t *testing.T) {
 }
 
 // stuck returns rank 0 of two, with an operation on its stream that the other never makes.
-func stuck(t *testing.T, gpu *driver.Context, o Options) (Communicator, *driver.Stream) {
+func stuck(t *testing.T, gpu *driver.Context, o Config) (Communicator, *driver.Stream) {
 	c, s := ncclGroup(t, []*driver.Context{gpu, contexts(2)[1]}, o)[0], gpu.Stream()
 	b := must(memory.Alloc[float32](s, 4))
 	defer b.Close()
@@ -130,7 +130,7 @@ func stuck(t *testing.T, gpu *driver.Context, o Options) (Communicator, *driver.
 }
 
 func TestNCCLFailsLater(t *testing.T) {
-	brief := Options{Timeout: 300 * time.Millisecond}
+	brief := Config{Timeout: 300 * time.Millisecond}
 	t.Run("Network", func(t *testing.T) {
 		state := standIn(t)
 		c, s := stuck(t, contexts(1)[0], patient)
@@ -172,7 +172,7 @@ func TestNCCLFailsLater(t *testing.T) {
 
 func TestNCCLRefusals(t *testing.T) {
 	state, gpu := standIn(t), contexts(1)[0]
-	_, err := NCCL(t.Context(), gpu, must(NewID()), 0, 2, Options{Timeout: 20 * time.Millisecond})
+	_, err := NCCL(t.Context(), gpu, must(NewID()), 0, 2, Config{Timeout: 20 * time.Millisecond})
 	assert.ErrorIs(t, err, ErrTimeout)
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 	defer cancel()
@@ -252,7 +252,7 @@ func TestRealNCCL(t *testing.T) {
 	t.Run("TwoRanksOnOneGPU", func(t *testing.T) {
 		id := must(NewID())
 		for _, err := range together(2, func(r int) error {
-			_, err := NCCL(t.Context(), gpu, id, r, 2, Options{Timeout: 20 * time.Second})
+			_, err := NCCL(t.Context(), gpu, id, r, 2, Config{Timeout: 20 * time.Second})
 			return err
 		}) {
 			assert.ErrorIs(t, err, driver.ErrInvalid)
@@ -261,7 +261,7 @@ func TestRealNCCL(t *testing.T) {
 	})
 	t.Run("NobodyComes", func(t *testing.T) {
 		start := time.Now()
-		_, err := NCCL(t.Context(), gpu, must(NewID()), 0, 2, Options{Timeout: time.Second})
+		_, err := NCCL(t.Context(), gpu, must(NewID()), 0, 2, Config{Timeout: time.Second})
 		assert.ErrorIs(t, err, ErrTimeout)
 		assert.Less(t, time.Since(start), abortPatience, "ncclCommAbort returned")
 	})

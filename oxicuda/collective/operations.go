@@ -28,14 +28,14 @@ const (
 	Product
 	Min
 	Max
-	Average // the sum over the number of ranks, of floats only
+	Mean // the sum over the number of ranks, of floats only
 )
 
 func (op Op) String() string {
-	if op < Sum || op > Average {
+	if op < Sum || op > Mean {
 		return fmt.Sprintf("Op(%d)", uint8(op))
 	}
-	return [...]string{Sum: "Sum", Product: "Product", Min: "Min", Max: "Max", Average: "Average"}[op]
+	return [...]string{Sum: "Sum", Product: "Product", Min: "Min", Max: "Max", Mean: "Mean"}[op]
 }
 
 // AllReduce sets every rank's dst to the reduction of all the ranks' src, which may be dst.

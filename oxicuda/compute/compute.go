@@ -132,6 +132,6 @@ func (d *device) Download(dst []byte, src backend.Tensor) error {
 	return d.run("Download", validate.Download(dst, src), []backend.Tensor{src}, func() error { return bytesOf(src).CopyTo(d.s, dst) })
 }
 
-func (d *device) Synchronize(ctx context.Context) error { return named("Synchronize", d.s.Wait(ctx)) }
+func (d *device) Wait(ctx context.Context) error { return named("Wait", d.s.Wait(ctx)) }
 
 func (d *device) Close() error { return named("Close", d.s.Context().Close()) }

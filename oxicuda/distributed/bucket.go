@@ -128,7 +128,7 @@ func average[T collective.Number](p peers, data memory.Buffer[byte]) error {
 	if err != nil {
 		return err
 	}
-	return collective.AllReduce(p.s, p.c, b, b, collective.Average)
+	return collective.AllReduce(p.s, p.c, b, b, collective.Mean)
 }
 
 // send averages the bucket, after the work that filled it and no later work.

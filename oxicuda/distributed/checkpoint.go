@@ -23,7 +23,7 @@ const (
 
 // Save has rank 0 write its checkpoint, with every rank's generator. It writes nothing if any rank
 // has failed or is at another Step. Every rank returns when the file is whole, or gets the error.
-func (r *Replica) Save(c *optim.Checkpoint, path string) error {
+func (r *Replica) Save(path string, c *optim.Checkpoint) error {
 	return r.do("Replica.Save", func() error {
 		// Under NCCL a failure may come after its call has returned, and spoil the weights.
 		// The first wait here, on the stream of all those calls, reports it.
@@ -56,7 +56,7 @@ func (r *Replica) Save(c *optim.Checkpoint, path string) error {
 //
 // Each rank gets back its own generator. The job may have another size than the one that saved: a
 // rank that is new keeps its seed, and goes on from rank 0's offset.
-func (r *Replica) Load(c *optim.Checkpoint, path string) error {
+func (r *Replica) Load(path string, c *optim.Checkpoint) error {
 	return r.do("Replica.Load", func() error {
 		tensors, err := r.contents(c)
 		if err != nil {

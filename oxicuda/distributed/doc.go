@@ -6,7 +6,7 @@
 //	err := distributed.Run(ctx, distributed.Config{}, func(job distributed.Job) error {
 //		e := tensor.NewEngine(job.Context().Stream())
 //		...
-//		r, err := distributed.Replicate(job, nn.State(model), distributed.Options{})
+//		r, err := distributed.Replicate(job, nn.State(model), distributed.ReplicaConfig{})
 //		...
 //		return e.Scope(func() error {
 //			opt.ZeroGrad()

@@ -18,7 +18,7 @@ func Example() {
 		e := tensor.NewEngine(job.Context().Stream())
 		defer e.Close()
 		model := map[string]*tensor.Tensor{"slope": tensor.Zeros(e, tensor.Float32).RequireGrad()}
-		r, err := distributed.Replicate(job, model, distributed.Options{})
+		r, err := distributed.Replicate(job, model, distributed.ReplicaConfig{})
 		if err != nil {
 			return err
 		}

@@ -101,7 +101,7 @@ func (j *joiner) join(ctx context.Context) (job Job, err error) {
 	defer cancel()
 	switch {
 	case j.Transport == "" && j.place.Size == 1:
-		j.opened, err = collective.InProcess([]*driver.Context{j.gpu}, j.options())
+		j.opened, err = collective.InProcess([]*driver.Context{j.gpu}, j.communicatorConfig())
 	case j.Transport == MPI || j.launcher.mpi:
 		job.Transport, err = j.throughMPI(ctx)
 	default:
@@ -113,11 +113,11 @@ func (j *joiner) join(ctx context.Context) (job Job, err error) {
 	return job, err
 }
 
-func (j *joiner) options() collective.Options { return collective.Options{Timeout: j.Timeout} }
+func (j *joiner) communicatorConfig() collective.Config { return collective.Config{Timeout: j.Timeout} }
 
 // throughMPI starts MPI, and then NCCL if that is to be used.
 func (j *joiner) throughMPI(ctx context.Context) (Transport, error) {
-	c, err := collective.MPI(ctx, j.gpu, j.options())
+	c, err := collective.MPI(ctx, j.gpu, j.communicatorConfig())
 	if err != nil {
 		return "", err
 	}
@@ -178,7 +178,7 @@ func (j *joiner) throughFiles(ctx context.Context) error {
 }
 
 func (j *joiner) startNCCL(ctx context.Context, id collective.ID) error {
-	c, err := collective.NCCL(ctx, j.gpu, id, j.place.Rank, j.place.Size, j.options())
+	c, err := collective.NCCL(ctx, j.gpu, id, j.place.Rank, j.place.Size, j.communicatorConfig())
 	if err == nil {
 		j.opened = append(j.opened, c)
 	}

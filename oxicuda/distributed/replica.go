@@ -17,8 +17,8 @@ import (
 	"github.com/oxicuda-go/oxicuda/oxicuda/tensor"
 )
 
-// Options are the settings of a [Replica]. Rank 0's hold for all.
-type Options struct {
+// ReplicaConfig is the settings of a [Replica]. Rank 0's hold for all.
+type ReplicaConfig struct {
 	_ struct{}
 	// BucketBytes is how much gradient is gathered before it is sent. Zero means 25 MiB.
 	BucketBytes int
@@ -46,18 +46,18 @@ type Replica struct {
 // Replicate gives every rank's model the values of rank 0's. The model is as nn.State returns it,
 // on one engine of the communicator's context. Its parameters are the tensors that require
 // gradients. If the ranks' models differ, the error matches [collective.ErrMismatch].
-func Replicate(c collective.Communicator, model map[string]*tensor.Tensor, o Options) (*Replica, error) {
+func Replicate(c collective.Communicator, model map[string]*tensor.Tensor, config ReplicaConfig) (*Replica, error) {
 	if c == nil {
 		return nil, fail("Replicate", nd.Invalid("the communicator is nil"))
 	}
 	r := &Replica{peers: peers{c: c}, model: maps.Clone(model)}
-	if err := r.do("Replicate", func() error { return r.start(o) }); err != nil {
+	if err := r.do("Replicate", func() error { return r.start(config) }); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
 	return r, nil
 }
 
-func (r *Replica) start(o Options) error {
+func (r *Replica) start(config ReplicaConfig) error {
 	gpu := r.c.Context()
 	_, urgent, err := gpu.PriorityRange()
 	if err != nil {
@@ -67,7 +67,7 @@ func (r *Replica) start(o Options) error {
 	if r.s, err = gpu.NewStreamWith(driver.StreamOptions{Priority: urgent}); err != nil {
 		return err
 	}
-	if err := r.agree(r.classify(o)); err != nil {
+	if err := r.agree(r.classify(config)); err != nil {
 		return err
 	}
 	if r.users, err = memory.Alloc[int32](r.s, len(r.parameters)); err != nil {
@@ -80,9 +80,9 @@ func (r *Replica) start(o Options) error {
 }
 
 // classify checks the arguments of Replicate, and finds the parameters.
-func (r *Replica) classify(o Options) error {
-	if r.bucketBytes = cmp.Or(o.BucketBytes, 25<<20); r.bucketBytes < 0 {
-		return nd.Invalid("BucketBytes is %d, and must not be negative", o.BucketBytes)
+func (r *Replica) classify(config ReplicaConfig) error {
+	if r.bucketBytes = cmp.Or(config.BucketBytes, 25<<20); r.bucketBytes < 0 {
+		return nd.Invalid("BucketBytes is %d, and must not be negative", config.BucketBytes)
 	}
 	seen := map[*tensor.Tensor]bool{}
 	for _, name := range slices.Sorted(maps.Keys(r.model)) {

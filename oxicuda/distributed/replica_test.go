@@ -34,7 +34,7 @@ type rank struct {
 
 // job runs f on each of n ranks, and returns their errors. They share a context, and so its kernels.
 func job(t *testing.T, n int, timeout time.Duration, f func(rank) error) []error {
-	all, err := collective.InProcess(slices.Repeat([]*driver.Context{gputest.Stream(t).Context()}, n), collective.Options{Timeout: timeout})
+	all, err := collective.InProcess(slices.Repeat([]*driver.Context{gputest.Stream(t).Context()}, n), collective.Config{Timeout: timeout})
 	require.NoError(t, err)
 	errs := make([]error, n)
 	var ranks sync.WaitGroup
@@ -57,7 +57,7 @@ func train(t *testing.T, n int, build func(rank) model, f func(rank, model, *dis
 func replicated(build func(rank) model, f func(rank, model, *distributed.Replica) error) func(rank) error {
 	return func(k rank) error {
 		m := build(k)
-		r, err := distributed.Replicate(k, m, distributed.Options{BucketBytes: 1})
+		r, err := distributed.Replicate(k, m, distributed.ReplicaConfig{BucketBytes: 1})
 		if err != nil {
 			return err
 		}
@@ -81,7 +81,7 @@ func values(t *testing.T, x *tensor.Tensor) []float64 {
 	if x == nil {
 		return nil
 	}
-	v, err := tensor.Values[float64](x)
+	v, err := tensor.ToHost[float64](x)
 	assert.NoError(t, err)
 	return v
 }
@@ -121,7 +121,7 @@ func TestRanksTrainToTheWeightsOfOneProcess(t *testing.T) {
 			}
 			opt, err := optim.SGD(m, rate)
 			m["tied"] = m["w"]
-			r, err2 := distributed.Replicate(k, m, distributed.Options{BucketBytes: c.bucketBytes << k.Rank()})
+			r, err2 := distributed.Replicate(k, m, distributed.ReplicaConfig{BucketBytes: c.bucketBytes << k.Rank()})
 			if err != nil || err2 != nil {
 				return cmp.Or(err, err2)
 			}
@@ -224,7 +224,7 @@ func TestTypesConstantsAndMeans(t *testing.T) {
 		assert.Equal(t, []float64{1.5}, values(t, m["float"].Grad()))
 		mean, err := r.Mean(loss)
 		assert.Equal(t, 6.0, mean)
-		assert.NoError(t, cmp.Or(tensor.Set(m["count"], []int32{int32(3 + k.Rank())}), r.Broadcast()))
+		assert.NoError(t, cmp.Or(tensor.CopyFrom(m["count"], []int32{int32(3 + k.Rank())}), r.Broadcast()))
 		assert.Equal(t, []float64{3}, values(t, m["count"]))
 		return err
 	})
@@ -267,7 +267,7 @@ func TestARankThatFailsOrHangsFailsTheOthers(t *testing.T) {
 					return nil
 				})
 				assert.Equal(t, []float64{1}, values(t, m["a"]))
-				assert.Error(t, r.Save(&optim.Checkpoint{Engine: k.e, Model: m}, filepath.Join(t.TempDir(), "never")))
+				assert.Error(t, r.Save(filepath.Join(t.TempDir(), "never"), &optim.Checkpoint{Engine: k.e, Model: m}))
 				return err
 			}))
 			assert.ErrorIs(t, errs[0], c.want)
@@ -299,7 +299,7 @@ func TestEveryRankHearsOfABadModel(t *testing.T) {
 			assert.True(t, errors.Is(err, collective.ErrMismatch) || errors.Is(err, driver.ErrInvalid), err)
 		}
 	}
-	r, err := distributed.Replicate(nil, nil, distributed.Options{})
+	r, err := distributed.Replicate(nil, nil, distributed.ReplicaConfig{})
 	assert.ErrorIs(t, err, driver.ErrInvalid)
 	assert.ErrorIs(t, r.Backward(nil), driver.ErrInvalid)
 	assert.NoError(t, r.Close())
@@ -314,7 +314,7 @@ func TestCheckpointsResumeToTheSameBits(t *testing.T) {
 			k.e.Seed(uint64(100 + k.Rank()))
 			opt, err := optim.SGD(m, 0.1, optim.Momentum(0.9))
 			c, path := &optim.Checkpoint{Engine: k.e, Model: m, Optimizers: []*optim.Optimizer{opt}}, filepath.Join(dir, strings.Repeat("elsewhere/", k.Rank()), name)
-			if err := r.Load(c, path); errors.Is(err, fs.ErrNotExist) {
+			if err := r.Load(path, c); errors.Is(err, fs.ErrNotExist) {
 				k.e.Seed(uint64(k.Rank()))
 				c.Notes = map[string]string{"epoch": "1"}
 			} else if err != nil {
@@ -325,7 +325,7 @@ func TestCheckpointsResumeToTheSameBits(t *testing.T) {
 				err = cmp.Or(r.Backward(m["w"].Mul(tensor.Rand(k.e, tensor.Float32))), opt.Step())
 			}
 			states[k.Rank()] = fmt.Sprint(c.Step, c.Notes, values(t, m["w"]), k.e.Generator().Offset(), " seed ", k.e.Generator().Seed())
-			return cmp.Or(err, r.Save(c, path))
+			return cmp.Or(err, r.Save(path, c))
 		})
 		file, err := os.ReadFile(filepath.Join(dir, name))
 		require.NoError(t, err)
@@ -348,23 +348,23 @@ func TestEveryRankHearsOfABadCheckpoint(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "checkpoint")
 	train(t, 2, scalars("w"), func(k rank, m model, r *distributed.Replica) error {
 		c := &optim.Checkpoint{Engine: k.e, Model: m, Step: k.Rank()}
-		assert.ErrorIs(t, r.Save(c, path), collective.ErrMismatch)
+		assert.ErrorIs(t, r.Save(path, c), collective.ErrMismatch)
 		assert.NoFileExists(t, path)
 		c.Step = 5
-		assert.ErrorIs(t, r.Save(c, filepath.Join(path, "in no folder")), fs.ErrNotExist)
-		assert.ErrorIs(t, r.Save(nil, path), driver.ErrInvalid)
+		assert.ErrorIs(t, r.Save(filepath.Join(path, "in no folder"), c), fs.ErrNotExist)
+		assert.ErrorIs(t, r.Save(path, nil), driver.ErrInvalid)
 		if k.Rank() == 0 { // one process has gone on from a job's checkpoint
 			k.e.Generator().SetOffset(64)
 			c.Notes = map[string]string{"distributed/generators": strings.Repeat("00", 32)}
 			assert.NoError(t, c.Save(path))
 		}
 		c.Step = 0
-		assert.ErrorIs(t, r.Load(&optim.Checkpoint{Engine: k.e, Model: []model{m, nil}[k.Rank()]}, path), collective.ErrMismatch)
-		assert.NoError(t, r.Load(c, path))
+		assert.ErrorIs(t, r.Load(path, &optim.Checkpoint{Engine: k.e, Model: []model{m, nil}[k.Rank()]}), collective.ErrMismatch)
+		assert.NoError(t, r.Load(path, c))
 		assert.Equal(t, 5, c.Step)
 		assert.Equal(t, uint64(64), k.e.Generator().Offset())
 		assert.NoError(t, r.Close())
-		assert.ErrorIs(t, r.Load(c, path), driver.ErrClosed)
+		assert.ErrorIs(t, r.Load(path, c), driver.ErrClosed)
 		return k.Err()
 	})
 }

@@ -50,7 +50,7 @@ func ExampleModel_RunOn() {
 
 	s := gpu.Stream()
 	scores, _ := memory.From(s, []float32{5, 1, 2})
-	outputs, err := model.RunOn(context.Background(), s, map[string]onnx.DeviceTensor{"scores": onnx.OnDevice(scores, 1, 3)})
+	outputs, err := model.RunOn(context.Background(), s, map[string]onnx.DeviceTensor{"scores": onnx.Wrap(scores, 1, 3)})
 	if err != nil {
 		log.Fatal(err)
 	}

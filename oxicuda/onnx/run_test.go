@@ -177,7 +177,7 @@ func TestShapesFromComputedConstants(t *testing.T) {
 	model := pbModel(pbUntyped("x", "y"), pbWeights("w", 5), pbShape("rest", -1), pbNode("one = Softmax w"),
 		pbNode("narrow = Cast one", pbIntAttr("to", pbInt32)), pbNode("first = Cast narrow", pbIntAttr("to", pbInt64)),
 		pbNode("sizes = Concat first rest", pbIntAttr("axis", 0)), pbNode("turned = Transpose x"), pbNode("y = Reshape turned sizes")).load(t)
-	x := onnx.OnDevice(gputest.Input(t, s, []float32{1, 2, 3, 4}), 2, 2)
+	x := onnx.Wrap(gputest.Input(t, s, []float32{1, 2, 3, 4}), 2, 2)
 	var outputs map[string]onnx.DeviceTensor
 	step, err := s.Context().Capture(func(s *driver.Stream) (err error) {
 		outputs, err = model.RunOn(t.Context(), s, map[string]onnx.DeviceTensor{"x": x})
@@ -249,7 +249,7 @@ func TestRunOn(t *testing.T) {
 	}
 	var recorded memory.Buffer[float32]
 	step, err := s.Context().Capture(func(s *driver.Stream) (err error) {
-		recorded, err = run(s, onnx.OnDevice(x, 3))
+		recorded, err = run(s, onnx.Wrap(x, 3))
 		return err
 	})
 	require.NoError(t, err)
@@ -258,15 +258,15 @@ func TestRunOn(t *testing.T) {
 	var results []memory.Buffer[float32]
 	for i := range 3 { // each on its own stream, with no wait in between
 		require.NoError(t, x.Fill(s, float32(i)))
-		y, err := run(gputest.Stream(t), onnx.OnDevice(x, 3))
+		y, err := run(gputest.Stream(t), onnx.Wrap(x, 3))
 		require.NoError(t, err)
 		results = append(results, y)
 	}
-	_, err = run(s, onnx.OnDevice(x, 2))
+	_, err = run(s, onnx.Wrap(x, 2))
 	assert.ErrorIs(t, err, driver.ErrInvalid)
-	_, err = run(nil, onnx.OnDevice(x, 3))
+	_, err = run(nil, onnx.Wrap(x, 3))
 	assert.ErrorIs(t, err, driver.ErrInvalid)
-	_, err = run(gputest.Open(t).Stream(), onnx.OnDevice(x, 3))
+	_, err = run(gputest.Open(t).Stream(), onnx.Wrap(x, 3))
 	assert.ErrorContains(t, err, "another context")
 
 	require.NoError(t, model.Close())

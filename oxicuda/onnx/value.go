@@ -84,8 +84,8 @@ type DeviceTensor struct {
 	shape []int
 }
 
-// OnDevice returns the tensor that shares a buffer's elements. A shape that does not fit is reported by the run that gets it.
-func OnDevice[T Element](b memory.Buffer[T], shape ...int) DeviceTensor {
+// Wrap returns the tensor that shares a buffer's elements. A shape that does not fit is reported by the run that gets it.
+func Wrap[T Element](b memory.Buffer[T], shape ...int) DeviceTensor {
 	return DeviceTensor{nd.Bytes(b), nd.TypeFor[T](), slices.Clone(shape)}
 }
 

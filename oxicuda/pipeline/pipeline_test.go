@@ -44,7 +44,7 @@ func random(e *tensor.Engine, seed int, shape ...int) *tensor.Tensor {
 
 func values(t *testing.T, x *tensor.Tensor) []float64 {
 	t.Helper()
-	v, err := tensor.Values[float64](x)
+	v, err := tensor.ToHost[float64](x)
 	require.NoError(t, err)
 	return v
 }

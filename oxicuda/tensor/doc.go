@@ -11,7 +11,7 @@
 //
 // An operation enqueues its work and returns a new tensor. If it fails, that tensor
 // carries the error on through every operation that takes it, to whatever returns an
-// error: [Tensor.Backward], [Tensor.Item], [Values] or [Engine.Scope]. The errors match
+// error: [Tensor.Backward], [Tensor.Item], [ToHost] or [Engine.Scope]. The errors match
 // those of package driver.
 //
 // A scope frees the tensors that were made in it, so a loop's memory stays flat

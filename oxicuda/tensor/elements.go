@@ -7,10 +7,10 @@ import (
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
 )
 
-// Values waits for the stream, and returns t's elements in row-major order. If T is not
+// ToHost waits for the stream, and returns t's elements in row-major order. If T is not
 // their type they are converted, as Go converts numbers.
-func Values[T Element](t *Tensor) ([]T, error) {
-	h, err := download("Values", t, nd.TypeFor[T](), false)
+func ToHost[T Element](t *Tensor) ([]T, error) {
+	h, err := download("ToHost", t, nd.TypeFor[T](), false)
 	return nd.Values[T](h), err
 }
 
@@ -27,7 +27,7 @@ func download(name string, t *Tensor, as nd.Type, single bool) (h nd.Host, err e
 	err = perform(name, func(c *call) {
 		x := c.arg(0)
 		if single && x.Len() != 1 {
-			refuse("%v does not have one element; use Values", x.Array)
+			refuse("%v does not have one element; use ToHost", x.Array)
 		}
 		h = converted(must(nd.Download(c.s, c.pack(x).Array)), as)
 	}, t)
@@ -56,11 +56,11 @@ func rounded(x float64, t nd.Type) float64 {
 	return h.Float(0)
 }
 
-// Set overwrites t with values, in row-major order, converted to its type. It is a change in place.
-func Set[T Element](t *Tensor, values []T) error { return overwrite(t, nd.HostOf(values)) }
+// CopyFrom overwrites t with values, in row-major order, converted to its type. It is a change in place.
+func CopyFrom[T Element](t *Tensor, values []T) error { return overwrite(t, nd.HostOf(values)) }
 
 func overwrite(t *Tensor, h nd.Host) error {
-	return change("Set", func(c *call, x value) {
+	return change("CopyFrom", func(c *call, x value) {
 		h.Shape = x.Shape
 		if check(h.Check()); x.Type == h.Type && x.Packed() {
 			check(x.Data.CopyFrom(c.s, h.Data))

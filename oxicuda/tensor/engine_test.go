@@ -162,7 +162,7 @@ func TestBadArguments(t *testing.T) {
 	refused(t, x.Expand(2, 2, 3).Fill(0), driver.ErrInvalid, "repeats")
 	refused(t, ids.Fill(math.NaN()), driver.ErrInvalid, "cannot hold NaN")
 	refused(t, ids.AddScaled(1, x.At(0, 0)), driver.ErrInvalid, "cannot hold")
-	refused(t, tensor.Set(x, []float32{1}), driver.ErrInvalid, "tensor.Set")
+	refused(t, tensor.CopyFrom(x, []float32{1}), driver.ErrInvalid, "tensor.CopyFrom")
 	_, err := x.Item()
 	refused(t, err, driver.ErrInvalid, "tensor.Item")
 	refused(t, e.Scope(func() error { x.Size(2); return nil }), driver.ErrInvalid, "tensor.Size")
@@ -195,7 +195,7 @@ func TestCreation(t *testing.T) {
 func TestChangesInPlace(t *testing.T) {
 	e := briskEngine(t)
 	x := tensor.Zeros(e, tensor.Float32, 2, 3)
-	require.NoError(t, tensor.Set(x.T(), []int32{1, 2, 3, 4, 5, 6}))
+	require.NoError(t, tensor.CopyFrom(x.T(), []int32{1, 2, 3, 4, 5, 6}))
 	require.NoError(t, x.At(0).Scale(10))
 	require.NoError(t, x.Select(1, 0).Fill(7))
 	require.NoError(t, x.AddScaled(2, floats(e, 0, 1, 2)))

@@ -41,7 +41,7 @@ func Example() {
 			log.Fatal(err)
 		}
 	}
-	line, _ := tensor.Values[float32](tensor.Stack(0, slope, intercept))
+	line, _ := tensor.ToHost[float32](tensor.Stack(0, slope, intercept))
 	fmt.Printf("%.2f\n", line)
 	// Output: [2.00 1.00]
 }
@@ -64,7 +64,7 @@ func ExampleTensor_Slice() {
 	x := tensor.From(e, []float32{1, 2, 3, 4, 5, 6}, 2, 3)
 	corner := x.Slice(1, -2, tensor.End).At(1) // x[1, -2:]
 	fmt.Println(corner)
-	fmt.Println(tensor.Values[float32](corner))
+	fmt.Println(tensor.ToHost[float32](corner))
 	// Output:
 	// float32[2]
 	// [5 6] <nil>
@@ -110,8 +110,8 @@ func ExampleOperation() {
 	x := tensor.From(e, []float32{1, 2}).RequireGrad()
 	y := cube.Apply(x)
 	y.Sum().Backward()
-	fmt.Println(tensor.Values[float32](y))
-	fmt.Println(tensor.Values[float32](x.Grad()))
+	fmt.Println(tensor.ToHost[float32](y))
+	fmt.Println(tensor.ToHost[float32](x.Grad()))
 	// Output:
 	// [1 8] <nil>
 	// [3 12] <nil>

@@ -51,7 +51,7 @@ func floats(e *tensor.Engine, values ...float32) T { return tensor.From(e, value
 
 func read(t *testing.T, x T) []float64 {
 	t.Helper()
-	values, err := tensor.Values[float64](x)
+	values, err := tensor.ToHost[float64](x)
 	require.NoError(t, err)
 	return values
 }

@@ -68,7 +68,7 @@ func (op operation) draw() {
 func (x input) on(e *tensor.Engine, values []float64) T {
 	if x.Type == "float32" {
 		y := tensor.Empty(e, tensor.Float32, x.Shape...)
-		_ = tensor.Set(y, values) // the scope reports it
+		_ = tensor.CopyFrom(y, values) // the scope reports it
 		if x.Learnt {
 			return y.RequireGrad()
 		}

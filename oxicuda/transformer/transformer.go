@@ -114,7 +114,7 @@ func (m *Model) loadDraft(ctx context.Context, s settings) error {
 		return err
 	}
 	if t != nil && m.tokenizer != nil {
-		for id := range int32(min(t.Size(), m.tokenizer.Size())) {
+		for id := range int32(min(t.Len(), m.tokenizer.Len())) {
 			theirs, _ := t.Token(id)
 			if ours, _ := m.tokenizer.Token(id); theirs != ours && !t.IsSpecial(id) {
 				return nd.Invalid("its token %d is %q, and the model's is %q; use a draft with the same tokenizer", id, theirs, ours)

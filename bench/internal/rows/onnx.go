@@ -139,7 +139,7 @@ func uploadTensor[T onnx.Element](s *driver.Stream, file string, shape []int) (o
 		return onnx.DeviceTensor{}, err
 	}
 	elements, err := memory.Reinterpret[T](bytes)
-	return onnx.OnDevice(elements, shape...), err
+	return onnx.Wrap(elements, shape...), err
 }
 
 // infer runs a model of one output, and shows that to use unless it is nil.

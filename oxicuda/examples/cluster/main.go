@@ -47,7 +47,7 @@ func train(job distributed.Job, c settings, say func(format string, args ...any)
 	defer e.Close()
 	model := nn.Sequence{nn.NewLinear(e, 2, 16), nn.Activation(dnn.SiLU), nn.NewLinear(e, 16, 1)}
 	// A model this small needs small buckets to have more than one.
-	replica, err := distributed.Replicate(job, nn.State(model), distributed.Options{BucketBytes: 512})
+	replica, err := distributed.Replicate(job, nn.State(model), distributed.ReplicaConfig{BucketBytes: 512})
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func train(job distributed.Job, c settings, say func(format string, args ...any)
 		return err
 	}
 	state := &optim.Checkpoint{Engine: e, Model: nn.State(model), Optimizers: []*optim.Optimizer{opt}}
-	if err := replica.Load(state, c.checkpoint); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := replica.Load(c.checkpoint, state); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	say("ranks: %d, transport: %s, device: %s, steps done: %d", job.Size(), cmp.Or(job.Transport, "none"), job.Context().Device().Model, state.Step)
@@ -76,7 +76,7 @@ func train(job distributed.Job, c settings, say func(format string, args ...any)
 				return err
 			}
 			say("step %d/%d: loss %.4f", state.Step, c.steps, mean)
-			return replica.Save(state, c.checkpoint)
+			return replica.Save(c.checkpoint, state)
 		})
 	}
 	return err

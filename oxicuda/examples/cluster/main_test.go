@@ -62,7 +62,7 @@ func contents(t *testing.T, checkpoint string) (all []float64) {
 	require.NoError(t, err)
 	defer f.Close()
 	for _, entry := range f.Entries() {
-		values, err := tensor.Values[float64](f.Load(e, entry.Name))
+		values, err := tensor.ToHost[float64](f.Load(e, entry.Name))
 		require.NoError(t, err)
 		all = append(all, values...)
 	}

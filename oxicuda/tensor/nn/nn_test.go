@@ -29,7 +29,7 @@ func engine(t *testing.T) *tensor.Engine {
 
 func read(t *testing.T, x *tensor.Tensor) []float64 {
 	t.Helper()
-	values, err := tensor.Values[float64](x)
+	values, err := tensor.ToHost[float64](x)
 	require.NoError(t, err)
 	return values
 }
@@ -127,7 +127,7 @@ func TestLayersStartAsPyTorchsDo(t *testing.T) {
 	assert.Equal(t, make([]float64, 10), table[990:])
 	norm := nn.NewBatchNorm(e, 1, nn.OfType(tensor.BFloat16))
 	assert.Equal(t, tensor.BFloat16, norm.Weight.Type())
-	assert.Equal(t, []float64{1, 0, 0, 1}, slices.Concat(read(t, norm.Weight), read(t, norm.Bias), read(t, norm.RunningMean), read(t, norm.RunningVar)))
+	assert.Equal(t, []float64{1, 0, 0, 1}, slices.Concat(read(t, norm.Weight), read(t, norm.Bias), read(t, norm.RunningMean), read(t, norm.RunningVariance)))
 }
 
 func TestNames(t *testing.T) {

@@ -60,10 +60,11 @@ func (l *GroupNorm) Forward(x *tensor.Tensor) *tensor.Tensor {
 type BatchNorm struct {
 	_ struct{}
 	Mode
-	Weight, Bias            *tensor.Tensor // [channels], or nil
-	RunningMean, RunningVar *tensor.Tensor // [channels]
-	Momentum                float64        // the newest batch's share of the averages; zero means 0.1
-	Epsilon                 float64        // zero means 10⁻⁵
+	Weight, Bias    *tensor.Tensor // [channels], or nil
+	RunningMean     *tensor.Tensor // [channels]
+	RunningVariance *tensor.Tensor `nn:"running_var"` // [channels]
+	Momentum        float64        // the newest batch's share of the averages; zero means 0.1
+	Epsilon         float64        // zero means 10⁻⁵
 }
 
 // NewBatchNorm returns a layer for any number of spatial dimensions. Its averages are Float32.
@@ -71,13 +72,13 @@ func NewBatchNorm(e *tensor.Engine, channels int, options ...Option) *BatchNorm 
 	m := newMaker("NewBatchNorm", e, options)
 	return &BatchNorm{
 		Weight: m.parameter(ones, channels), Bias: m.bias(zeros, channels),
-		RunningMean: tensor.Zeros(e, tensor.Float32, channels), RunningVar: tensor.Ones(e, tensor.Float32, channels),
+		RunningMean: tensor.Zeros(e, tensor.Float32, channels), RunningVariance: tensor.Ones(e, tensor.Float32, channels),
 	}
 }
 
 // Forward applies the layer.
 func (l *BatchNorm) Forward(x *tensor.Tensor) *tensor.Tensor {
 	return x.BatchNorm(l.Weight, l.Bias, tensor.BatchNormConfig{
-		Training: l.Training(), RunningMean: l.RunningMean, RunningVariance: l.RunningVar, Momentum: l.Momentum, Epsilon: l.Epsilon,
+		Training: l.Training(), RunningMean: l.RunningMean, RunningVariance: l.RunningVariance, Momentum: l.Momentum, Epsilon: l.Epsilon,
 	})
 }

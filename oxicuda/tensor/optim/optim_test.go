@@ -30,7 +30,7 @@ func has(e *tensor.Engine, f ptx.Feature) bool { return e.Stream().Context().Dev
 
 func read(t *testing.T, x *tensor.Tensor) []float64 {
 	t.Helper()
-	values, err := tensor.Values[float64](x)
+	values, err := tensor.ToHost[float64](x)
 	require.NoError(t, err)
 	return values
 }
@@ -38,7 +38,7 @@ func read(t *testing.T, x *tensor.Tensor) []float64 {
 func filled(t *testing.T, e *tensor.Engine, of tensor.Type, values []float64, shape ...int) *tensor.Tensor {
 	t.Helper()
 	x := tensor.Empty(e, of, shape...)
-	require.NoError(t, tensor.Set(x, values))
+	require.NoError(t, tensor.CopyFrom(x, values))
 	return x
 }
 
@@ -89,7 +89,7 @@ var cases = map[string]builder{
 func follow(t *testing.T, e *tensor.Engine, name string, of tensor.Type, tolerance float64, scaler *optim.Scaler) {
 	start, gradients, want := recorded(t, "start"), recorded(t, "gradients"), recorded(t, name)
 	a, b := tensor.Empty(e, of, 3, 2).T(), filled(t, e, of, start[6:], 3) // a's layout is not its gradient's
-	require.NoError(t, tensor.Set(a, start[:6]))
+	require.NoError(t, tensor.CopyFrom(a, start[:6]))
 	o, err := cases[name](a.RequireGrad(), b.RequireGrad())
 	require.NoError(t, err)
 	defer o.Close()

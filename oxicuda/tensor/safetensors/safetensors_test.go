@@ -41,7 +41,7 @@ func Example() {
 		panic(err)
 	}
 	fmt.Println(f.Entries()[0].Shape, f.Metadata())
-	fmt.Println(tensor.Values[float32](f.Load(e, "x")))
+	fmt.Println(tensor.ToHost[float32](f.Load(e, "x")))
 	// Output:
 	// [2 2] map[unit:metre]
 	// [1 3 2 4] <nil>
@@ -54,7 +54,7 @@ func TestLoadIntoConvertsOrChangesNothing(t *testing.T) {
 	require.NoError(t, err)
 	defer f.Close()
 	holds := func(x *tensor.Tensor, want ...int32) {
-		got, err := tensor.Values[int32](x)
+		got, err := tensor.ToHost[int32](x)
 		require.NoError(t, err)
 		assert.Equal(t, want, got)
 	}

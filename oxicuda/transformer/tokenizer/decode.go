@@ -6,10 +6,10 @@ import (
 )
 
 // A DecodeOption changes how ids are decoded.
-type DecodeOption func(*Decoder)
+type DecodeOption struct{ keepSpecial bool }
 
 // KeepSpecial writes out special tokens, which are otherwise skipped.
-func KeepSpecial() DecodeOption { return func(d *Decoder) { d.keepSpecial = true } }
+func KeepSpecial() DecodeOption { return DecodeOption{keepSpecial: true} }
 
 // Decode returns the text of ids, which is always UTF-8: bytes that make no character become
 // U+FFFD. It skips special tokens, and ids that have no token, which a model whose
@@ -42,7 +42,7 @@ type Decoder struct {
 func (t *Tokenizer) NewDecoder(opts ...DecodeOption) *Decoder {
 	d := &Decoder{t: t, strip: t.decoding.stripCount}
 	for _, opt := range opts {
-		opt(d)
+		d.keepSpecial = d.keepSpecial || opt.keepSpecial
 	}
 	return d
 }

@@ -29,11 +29,11 @@ func Load(path string) (*Tokenizer, error) {
 	return t, nil
 }
 
-// Parse reads the contents of a tokenizer.json file. It keeps no reference to data.
-func Parse(data []byte) (*Tokenizer, error) {
+// LoadBytes reads the contents of a tokenizer.json file. It keeps no reference to data.
+func LoadBytes(data []byte) (*Tokenizer, error) {
 	t, err := parse(string(data))
 	if err != nil {
-		return nil, fmt.Errorf("tokenizer.Parse: %w", err)
+		return nil, fmt.Errorf("tokenizer.LoadBytes: %w", err)
 	}
 	return t, nil
 }
@@ -105,7 +105,7 @@ func parse(text string) (*Tokenizer, error) {
 	if err := t.addTokens(f.AddedTokens); err != nil {
 		return nil, err
 	}
-	if t.templates, err = f.PostProcessor.build(t.Size()); err != nil {
+	if t.templates, err = f.PostProcessor.build(t.Len()); err != nil {
 		return nil, err
 	}
 	if err := t.decoding.configure(f.Decoder); err != nil {

@@ -76,9 +76,9 @@ func TestAgreesWithReference(t *testing.T) {
 	for _, s := range reference.Suites {
 		t.Run(fmt.Sprint(s.File, slices.Sorted(maps.Keys(s.Parts))), func(t *testing.T) {
 			data := edited(t, filepath.Join(*folder, s.File), s.Parts)
-			tok, err := tokenizer.Parse(data)
+			tok, err := tokenizer.LoadBytes(data)
 			require.NoError(t, err)
-			assert.Equal(t, s.Size, tok.Size())
+			assert.Equal(t, s.Size, tok.Len())
 			checkIDs(t, tok, reference.Texts, s.IDs)
 			checkIDs(t, tok, reference.Texts, s.Literal, tokenizer.Literal(), tokenizer.NoTemplate())
 			s.checkDecodings(t, tok, strings.Contains(string(data), `"ByteFallback"`))

@@ -42,8 +42,8 @@ type Tokenizer struct {
 	batch      settings // the file's truncation and padding
 }
 
-// Size returns one more than the largest id. A model's embedding table may be larger.
-func (t *Tokenizer) Size() int { return len(t.vocab.tokens) }
+// Len returns one more than the largest id. A model's embedding table may be larger.
+func (t *Tokenizer) Len() int { return len(t.vocab.tokens) }
 
 // ID returns the id of a token, spelled as in the file: "<|eot_id|>" or "Ġthe".
 func (t *Tokenizer) ID(token string) (id int32, ok bool) {
@@ -55,7 +55,7 @@ func (t *Tokenizer) ID(token string) (id int32, ok bool) {
 
 // Token returns the token that has an id, spelled as in the file.
 func (t *Tokenizer) Token(id int32) (token string, ok bool) {
-	if id < 0 || int(id) >= t.Size() {
+	if id < 0 || int(id) >= t.Len() {
 		return "", false
 	}
 	return t.vocab.tokens[id], t.vocab.tokens[id] != ""

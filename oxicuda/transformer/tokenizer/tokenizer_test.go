@@ -35,7 +35,7 @@ func load(t testing.TB, family string) *tokenizer.Tokenizer {
 func parseWith(t *testing.T, family, object string) (*tokenizer.Tokenizer, error) {
 	var changes parts
 	require.NoError(t, json.Unmarshal([]byte(object), &changes))
-	return tokenizer.Parse(edited(t, fixture(family), changes))
+	return tokenizer.LoadBytes(edited(t, fixture(family), changes))
 }
 
 func encode(t testing.TB, tok *tokenizer.Tokenizer, text string, opts ...tokenizer.Option) []int32 {
@@ -78,7 +78,7 @@ func TestDamagedFiles(t *testing.T) {
 		`{"model_max_length": 512}`:      "another of the model's files",
 		"version https://git-lfs.github": "git lfs pull",
 	} {
-		_, err := tokenizer.Parse([]byte(text))
+		_, err := tokenizer.LoadBytes([]byte(text))
 		assert.ErrorIs(t, err, tokenizer.ErrFormat)
 		assert.ErrorContains(t, err, cause)
 	}
@@ -209,7 +209,7 @@ func TestDamagedBytes(t *testing.T) {
 		ids = append(ids, id)
 	}
 	assert.Equal(t, "☃\uFFFDé\uFFFD\uFFFD", streamed(t, tok, ids))
-	assert.Equal(t, "☃", streamed(t, tok, slices.Insert(ids[:3], 1, -100, int32(tok.Size()), 2)), "skipped ids split no character")
+	assert.Equal(t, "☃", streamed(t, tok, slices.Insert(ids[:3], 1, -100, int32(tok.Len()), 2)), "skipped ids split no character")
 }
 
 // A quadratic step would make this take minutes.
@@ -283,13 +283,13 @@ func FuzzParse(f *testing.F) {
 	f.Add(`{"model": {"vocab": {"?": 0, "##a": 1}, "unk_token": "?", "continuing_subword_prefix": "##", "max_input_chars_per_word": 9},
 		"post_processor": {"type": "BertProcessing", "cls": ["?", 0], "sep": ["?", 0]}}`, "?aa")
 	f.Fuzz(func(t *testing.T, file, text string) {
-		tok, err := tokenizer.Parse([]byte(file))
+		tok, err := tokenizer.LoadBytes([]byte(file))
 		if err != nil {
 			return
 		}
 		ids, _ := tok.Encode(text)
 		for _, id := range ids {
-			require.True(t, id >= 0 && int(id) < tok.Size(), "id %d", id)
+			require.True(t, id >= 0 && int(id) < tok.Len(), "id %d", id)
 		}
 		streamed(t, tok, ids)
 	})
