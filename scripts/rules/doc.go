@@ -1,3 +1,4 @@
 // Package rules holds the tests that apply to the repository as a whole: which
-// module may import which, and what public packages may expose.
+// module may import which, what public packages may expose, and that the manual's
+// code, names and links are right.
 package rules

@@ -105,10 +105,27 @@ func (f *leakFinder) walkMethods(methods []*types.Func) {
 	}
 }
 
+// loadedPackages keeps what importable has loaded.
+var loadedPackages []*types.Package
+
+// importable returns our public packages, and the others that the manual uses.
+func importable(t *testing.T) []*types.Package {
+	t.Helper()
+	if loadedPackages == nil {
+		config := packages.Config{Mode: packages.NeedTypes, BuildFlags: []string{"-tags=full"}}
+		for _, p := range load(t, config, append([]string{"work"}, foreign...)...) {
+			if !isInternal(p.PkgPath) && p.Name != "main" {
+				loadedPackages = append(loadedPackages, p.Types)
+			}
+		}
+	}
+	return loadedPackages
+}
+
 func TestNoExportedSignatureNamesAnInternalType(t *testing.T) {
-	for _, p := range load(t, packages.Config{Mode: packages.NeedTypes, BuildFlags: []string{"-tags=full"}}, "work") {
-		if !isInternal(p.PkgPath) && p.Name != "main" {
-			assert.Empty(t, leaks(p.Types), p.PkgPath)
+	for _, p := range importable(t) {
+		if strings.HasPrefix(p.Path(), prefix) {
+			assert.Empty(t, leaks(p), p.Path())
 		}
 	}
 }
