@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/fft/internal/pass"
 	"github.com/oxicuda-go/oxicuda/fft/internal/planner"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
@@ -84,11 +84,7 @@ type word interface{ uint8 | uint16 | uint32 }
 // pieceBytes is what a thread stores at once.
 const pieceBytes = 16
 
-var (
-	rotateBytes, rotateHalves, rotateWords = defineRotate[uint8](1), defineRotate[uint16](2), defineRotate[uint32](4)
-
-	rotateArgs = sync.Pool{New: func() any { return new(launch.Args) }}
-)
+var rotateBytes, rotateHalves, rotateWords = defineRotate[uint8](1), defineRotate[uint16](2), defineRotate[uint32](4)
 
 func init() {
 	ptx.Register(func() []*ptx.Kernel { return []*ptx.Kernel{rotateBytes, rotateWords} })
@@ -101,14 +97,12 @@ func rotate[W word](s *driver.Stream, kernel *ptx.Kernel, dst, src memory.Buffer
 	if err := cmp.Or(err1, err2); err != nil {
 		return err
 	}
-	args := rotateArgs.Get().(*launch.Args)
-	defer rotateArgs.Put(args)
-	defer args.Reset()
+	args := kit.Args()
 	launch.AddBuffer(args, to)
 	launch.AddBuffer(args, from)
 	args.AddInts(r.lengths[2]*words, r.firsts[2]*words, r.lengths[1], r.firsts[1], r.lengths[0], r.firsts[0])
 	const mostThreads = 65535 * 256
-	return args.Run(s, kernel, launch.For(min((dst.Len()+pieceBytes-1)/pieceBytes, mostThreads)))
+	return kit.Run(s, kernel, launch.For(min(kit.CeilDiv(dst.Len(), pieceBytes), mostThreads)), args)
 }
 
 // defineRotate returns a kernel whose threads each find their row once for a whole piece.

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/check"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/elem"
-	"github.com/oxicuda-go/oxicuda/primitives/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/sweep"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
@@ -42,7 +42,7 @@ func argReduction[T Number, I Index](shape sweep.Shape, greatest bool) *sweep.Fo
 		shape    sweep.Shape
 		greatest bool
 	}
-	return kernel.Cached(key{shape, greatest}, func() *sweep.Fold {
+	return kit.Cached(key{shape, greatest}, func() *sweep.Fold {
 		low, name := elem.Count(shape.Wide).Width, "primitives.argmin."
 		if greatest {
 			name = "primitives.argmax."

@@ -5,11 +5,11 @@ import (
 
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/apply"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/check"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/elem"
-	"github.com/oxicuda-go/oxicuda/primitives/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/dtype"
 )
@@ -57,7 +57,7 @@ func mapKernel[T, R Number](shape apply.Shape, f Func[T, R]) *ptx.Kernel {
 		f     Func[T, R]
 	}
 	f.argument = 0
-	return kernel.Cached(key{shape, f}, func() *ptx.Kernel {
+	return kit.Cached(key{shape, f}, func() *ptx.Kernel {
 		name := "primitives.map." + elem.Name[T]() + "." + elem.Name[R]()
 		return ptx.Define(name, func(_ *ptx.Builder, dst ptx.Out[R], src ptx.In[T], low, high elem.Word) {
 			shape.Build(dst.Len(), func(i ptx.Int, n int) func() {
@@ -76,7 +76,7 @@ func zipKernel[T, U, R Number](shape apply.Shape, f Func2[T, U, R]) *ptx.Kernel 
 		f     Func2[T, U, R]
 	}
 	f.argument = 0
-	return kernel.Cached(key{shape, f}, func() *ptx.Kernel {
+	return kit.Cached(key{shape, f}, func() *ptx.Kernel {
 		name := "primitives.zip." + elem.Name[T]() + "." + elem.Name[U]() + "." + elem.Name[R]()
 		return ptx.Define(name, func(_ *ptx.Builder, dst ptx.Out[R], a ptx.In[T], b ptx.In[U], low, high elem.Word) {
 			shape.Build(dst.Len(), func(i ptx.Int, n int) func() {

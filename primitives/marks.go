@@ -3,6 +3,7 @@ package primitives
 import (
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/elem"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/kernel"
@@ -17,7 +18,7 @@ func markWords(n int) int { return n/32 + 1 }
 // mark sets the bit for each offset, in marks that are clear.
 func mark[I Index](s *driver.Stream, marks memory.Buffer[uint32], offsets memory.Buffer[I], n int) error {
 	type key struct{}
-	marking := kernel.Cached(key{}, func() *ptx.Kernel {
+	marking := kit.Cached(key{}, func() *ptx.Kernel {
 		return ptx.Define("primitives.mark."+elem.Name[I](), func(k *ptx.Builder, marks ptx.InOut[uint32], offsets ptx.In[I], n ptx.Int) {
 			for j := range k.GridStride(offsets.Len()) {
 				at := elem.Clamp(offsets.At(j), n)

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/check"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/elem"
-	"github.com/oxicuda-go/oxicuda/primitives/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/merge"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
@@ -60,7 +60,7 @@ func mergeSorter[K, V Number](less Func2[K, K, bool], pairs bool) merge.Sorter[K
 		pairs bool
 	}
 	less.argument = 0
-	return kernel.Cached(key{less, pairs}, func() merge.Sorter[K, V] {
+	return kit.Cached(key{less, pairs}, func() merge.Sorter[K, V] {
 		return merge.NewSorter[K, V](pairs, func(a, b ptx.Val[K], p [2]elem.Word) ptx.Bool { return (*less.body)(a, b, p) })
 	})
 }

@@ -1,9 +1,9 @@
 package primitives
 
 import (
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/check"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/elem"
-	"github.com/oxicuda-go/oxicuda/primitives/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/dtype"
 )
@@ -35,7 +35,7 @@ func newOperator[T Number](name string, identity T, combine func(a, b ptx.Val[T]
 
 func builtIn[T Number](name string, build func() *operator[T]) Op[T] {
 	type key string
-	return Op[T]{kernel.Cached(key(name), build)}
+	return Op[T]{kit.Cached(key(name), build)}
 }
 
 // Sum adds. Integers wrap. The floats of package dtype are added in float32, and

@@ -4,10 +4,10 @@ import (
 	"cmp"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/check"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/elem"
-	"github.com/oxicuda-go/oxicuda/primitives/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/sweep"
 )
 
@@ -27,7 +27,7 @@ func reduction[T, A Number](shape sweep.Shape, op *operator[A]) *sweep.Fold {
 		shape sweep.Shape
 		op    *operator[A]
 	}
-	return kernel.Cached(key{shape, op}, func() *sweep.Fold {
+	return kit.Cached(key{shape, op}, func() *sweep.Fold {
 		return sweep.NewFold(kernelName[T]("reduce", op), shape, op.Monoid,
 			func(t *sweep.Tile, p *dstSrc[A, T]) []elem.Words { return liftAll(op, sweep.Load(t, p.Src)) },
 			func(p *dstSrc[A, T], total elem.Words) { p.Dst.Set(total[0].Builder().Int(0), op.lower(total)) })

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/check"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/elem"
-	"github.com/oxicuda-go/oxicuda/primitives/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/sweep"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
@@ -27,7 +27,7 @@ func RunLengths[T Number, I Index](s *driver.Stream, dst memory.Buffer[T], lengt
 
 func runLengths[T Number, I Index](shape sweep.Shape) *sweep.Scan {
 	type key struct{ shape sweep.Shape }
-	return kernel.Cached(key{shape}, func() *sweep.Scan {
+	return kit.Cached(key{shape}, func() *sweep.Scan {
 		sum := Sum[I]().impl
 		return runs[T, I, I]("primitives.runs."+elem.Name[T](), shape, sum, func(t *sweep.Tile, _ *struct{}) []elem.Words {
 			return slices.Repeat([]elem.Words{elem.Const[I](t.K, 1)}, shape.Items())
@@ -55,7 +55,7 @@ func keyedReduction[K, T, A Number, I Index](shape sweep.Shape, op *operator[A])
 		shape sweep.Shape
 		op    *operator[A]
 	}
-	return kernel.Cached(key{shape, op}, func() *sweep.Scan {
+	return kit.Cached(key{shape, op}, func() *sweep.Scan {
 		return runs[K, A, I](kernelName[T]("bykey."+elem.Name[K](), op), shape, op, func(t *sweep.Tile, values *ptx.In[T]) []elem.Words {
 			return liftAll(op, sweep.Load(t, *values))
 		})

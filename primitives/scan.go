@@ -4,10 +4,10 @@ import (
 	"cmp"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/check"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/elem"
-	"github.com/oxicuda-go/oxicuda/primitives/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/sweep"
 )
 
@@ -40,7 +40,7 @@ func scanning[T, A Number](shape sweep.Shape, op *operator[A], inclusive bool) *
 		op        *operator[A]
 		inclusive bool
 	}
-	return kernel.Cached(key{shape, op, inclusive}, func() *sweep.Scan {
+	return kit.Cached(key{shape, op, inclusive}, func() *sweep.Scan {
 		return sweep.NewScan(kernelName[T](scanName(inclusive), op), shape, op.Monoid, func(t *sweep.Tile, p *dstSrc[A, T]) (elem.Words, sweep.Rest) {
 			prefix := t.Scan(liftAll(op, sweep.Load(t, p.Src)), op.Monoid)
 			return prefix.Total, func(carry func() elem.Words) {

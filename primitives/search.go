@@ -5,6 +5,7 @@ import (
 
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/check"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/elem"
@@ -44,7 +45,7 @@ func UpperBoundFunc[T Number, I Index](s *driver.Stream, dst memory.Buffer[I], s
 // keyOrder returns the comparator that agrees with cmp.Compare.
 func keyOrder[T Number]() Func2[T, T, bool] {
 	type key struct{}
-	return kernel.Cached(key{}, func() Func2[T, T, bool] {
+	return kit.Cached(key{}, func() Func2[T, T, bool] {
 		return NewFunc2(func(a, b ptx.Val[T]) ptx.Bool { return elem.Less(elem.Key(a), elem.Key(b)) })
 	})
 }
@@ -67,7 +68,7 @@ func boundKernel[T Number, I Index](less Func2[T, T, bool], upper bool) *ptx.Ker
 		upper bool
 	}
 	less.argument = 0
-	return kernel.Cached(key{less, upper}, func() *ptx.Kernel {
+	return kit.Cached(key{less, upper}, func() *ptx.Kernel {
 		name, counts := "primitives.lowerbound.", *less.body
 		if upper {
 			name = "primitives.upperbound."

@@ -5,6 +5,7 @@ import (
 
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/check"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/elem"
@@ -69,7 +70,7 @@ func segmentTotals[T, A Number](shape sweep.Shape, op *operator[A]) *sweep.Scan 
 		Marks ptx.In[uint32]
 		Ranks ptx.Out[uint32]
 	}
-	return kernel.Cached(key{shape, op}, func() *sweep.Scan {
+	return kit.Cached(key{shape, op}, func() *sweep.Scan {
 		return sweep.NewScan(kernelName[T]("segreduce", op), shape, op.Runs(shape.Wide), func(t *sweep.Tile, p *params) (elem.Words, sweep.Rest) {
 			k, heads := t.K, markedHeads(t, p.Marks)
 			prefix := scanRuns(t, liftAll(op, sweep.Load(t, p.Data.Src)), heads, op.Monoid)
@@ -98,7 +99,7 @@ func gatherTotals[A Number, I Index](op *operator[A], wide bool) *ptx.Kernel {
 		op   *operator[A]
 		wide bool
 	}
-	return kernel.Cached(key{op, wide}, func() *ptx.Kernel {
+	return kit.Cached(key{op, wide}, func() *ptx.Kernel {
 		width := elem.Count(wide).Width
 		return ptx.Define(kernelName[A]("segtotals", op), func(k *ptx.Builder, dst ptx.Out[A], totals ptx.In[A], offsets ptx.In[I], marks, ranks ptx.In[uint32], n ptx.Int) {
 			for j := range k.GridStride(dst.Len()) {

@@ -4,10 +4,10 @@ import (
 	"cmp"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/check"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/elem"
-	"github.com/oxicuda-go/oxicuda/primitives/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/sweep"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
@@ -52,7 +52,7 @@ func segmentScanning[T, A Number](shape sweep.Shape, op *operator[A], inclusive 
 		Data  dstSrc[A, T]
 		Marks ptx.In[uint32]
 	}
-	return kernel.Cached(key{shape, op, inclusive}, func() *sweep.Scan {
+	return kit.Cached(key{shape, op, inclusive}, func() *sweep.Scan {
 		return sweep.NewScan(kernelName[T]("seg"+scanName(inclusive), op), shape, op.Runs(shape.Wide), func(t *sweep.Tile, p *params) (elem.Words, sweep.Rest) {
 			heads := markedHeads(t, p.Marks)
 			prefix := scanRuns(t, liftAll(op, sweep.Load(t, p.Data.Src)), heads, op.Monoid)

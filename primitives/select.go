@@ -4,10 +4,10 @@ import (
 	"cmp"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/check"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/elem"
-	"github.com/oxicuda-go/oxicuda/primitives/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/sweep"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
@@ -37,7 +37,7 @@ func SelectFlagged[T, F Number, I Index](s *driver.Stream, dst memory.Buffer[T],
 	if err == nil {
 		type key struct{ shape sweep.Shape }
 		shape := shapeFor(s, sweep.Scanning, src.Len(), max(elem.Size[T](), elem.Size[F]()), elem.Width[T]()+elem.Width[F]())
-		err = kernel.Cached(key{shape}, func() *sweep.Scan {
+		err = kit.Cached(key{shape}, func() *sweep.Scan {
 			return compaction[T, I]("flagged", shape, false, func(t *sweep.Tile, _ ptx.In[T], _ []ptx.Val[T], flags *ptx.In[F]) []ptx.Bool {
 				return elem.Map(sweep.Load(t, *flags), func(f ptx.Val[F]) ptx.Bool { return f.NeC(*new(F)) })
 			})
@@ -61,7 +61,7 @@ func Unique[T Number, I Index](s *driver.Stream, dst memory.Buffer[T], count mem
 
 func uniqueness[T Number, I Index](shape sweep.Shape) *sweep.Scan {
 	type key struct{ shape sweep.Shape }
-	return kernel.Cached(key{shape}, func() *sweep.Scan {
+	return kit.Cached(key{shape}, func() *sweep.Scan {
 		return compaction[T, I]("unique", shape, false, func(t *sweep.Tile, src ptx.In[T], items []ptx.Val[T], _ *struct{}) []ptx.Bool {
 			return sweep.Heads(t, src, items)
 		})
@@ -89,7 +89,7 @@ func selection[T Number, I Index](shape sweep.Shape, keep Func[T, bool], both bo
 		both  bool
 	}
 	keep.argument = 0
-	return kernel.Cached(key{shape, keep, both}, func() *sweep.Scan {
+	return kit.Cached(key{shape, keep, both}, func() *sweep.Scan {
 		name := "select"
 		if both {
 			name = "partition"

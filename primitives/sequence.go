@@ -3,6 +3,7 @@ package primitives
 import (
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/apply"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/check"
@@ -32,7 +33,7 @@ func sequenceKernel[T Number](shape apply.Shape) *ptx.Kernel {
 		Dst         ptx.Out[T]
 		Start, Step argument
 	}
-	return kernel.Cached(key{shape}, func() *ptx.Kernel {
+	return kit.Cached(key{shape}, func() *ptx.Kernel {
 		term := func(i ptx.Int, start, step ptx.Val[T]) ptx.Val[T] { return ptx.Convert[T](i).Mul(step).Add(start) }
 		if elem.IsFloat[T]() {
 			if term = sequenceTerm[T, float32]; elem.Size[T]() == 8 {

@@ -7,6 +7,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/backend"
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -64,28 +65,21 @@ func merged(shape, stridesA, stridesB []int) []dimension {
 	return dims
 }
 
-// grid returns the launch of a kernel that shares that many blocks' work among any number.
-func grid(s *driver.Stream, blocks int) launch.Config {
-	const most = 1 << 21 // more would make the thread count need wide indices
-	return launch.Grid(min(blocks, s.Context().Device().MaxGrid[0], most))
-}
-
-func ceilDiv(n, size int) int { return (n + size - 1) / size }
-
 // broadcast is a binary operation in which an operand repeats.
 func broadcast(s *driver.Stream, op backend.BinaryOp, y, a, b backend.Tensor, dims []dimension) error {
 	args := []any{y.Len(), arrayOf(y).buffer, arrayOf(a).buffer, arrayOf(b).buffer}
 	for _, d := range dims {
 		args = append(args, d.size, d.a, d.b)
 	}
-	return launch.Run(s, broadcastKernel(op, y.Type(), len(dims)), grid(s, ceilDiv(y.Len(), threads*broadcastItems)), args...)
+	return launch.Run(s, broadcastKernel(op, y.Type(), len(dims)), kit.Grid(s, kit.CeilDiv(y.Len(), threads*broadcastItems)), args...)
 }
 
 // broadcastItems is how many elements a thread has in flight.
 const broadcastItems = 4
 
 func broadcastKernel(op backend.BinaryOp, t backend.Type, rank int) *ptx.Kernel {
-	return cached([3]any{op, t, rank}, func() *ptx.Kernel {
+	type key [3]any
+	return kit.Cached(key{op, t, rank}, func() *ptx.Kernel {
 		return ptx.Define(fmt.Sprintf("compute.broadcast.%v.%v.%d", op, t, rank), func(k *ptx.Builder, n ptx.Int) {
 			set, a, b := kinds[t].output(k), kinds[t].input(k), kinds[t].input(k)
 			dims := make([]struct{ size, a, b ptx.Int }, rank)

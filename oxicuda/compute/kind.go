@@ -1,13 +1,12 @@
 package compute
 
 import (
-	"sync"
-
 	"github.com/oxicuda-go/oxicuda/backend"
 	"github.com/oxicuda-go/oxicuda/backend/validate"
 	"github.com/oxicuda-go/oxicuda/blas"
 	"github.com/oxicuda-go/oxicuda/dnn"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/primitives"
 	"github.com/oxicuda-go/oxicuda/ptx"
@@ -97,13 +96,13 @@ func (typed[T]) attention(s *driver.Stream, out, q, k, v backend.Tensor, c backe
 }
 
 func (t typed[T]) unary(s *driver.Stream, op backend.UnaryOp, y, x backend.Tensor) error {
-	return primitives.Map(s, bufferOf[T](y), bufferOf[T](x), cached([2]any{t, op}, func() primitives.Func[T, T] {
+	return primitives.Map(s, bufferOf[T](y), bufferOf[T](x), kit.Cached(funcKey{t, op}, func() primitives.Func[T, T] {
 		return primitives.NewFunc(func(x ptx.Val[T]) ptx.Val[T] { return ptx.Convert[T](unary[op](ptx.Convert[float32](x))) })
 	}))
 }
 
 func (t typed[T]) binary(s *driver.Stream, op backend.BinaryOp, y, a, b backend.Tensor) error {
-	return primitives.Zip(s, bufferOf[T](y), bufferOf[T](a), bufferOf[T](b), cached([2]any{t, op}, func() primitives.Func2[T, T, T] {
+	return primitives.Zip(s, bufferOf[T](y), bufferOf[T](a), bufferOf[T](b), kit.Cached(funcKey{t, op}, func() primitives.Func2[T, T, T] {
 		return primitives.NewFunc2(func(a, b ptx.Val[T]) ptx.Val[T] {
 			return ptx.Convert[T](binary[op](ptx.Convert[float32](a), ptx.Convert[float32](b)))
 		})
@@ -122,14 +121,5 @@ func (typed[T]) output(k *ptx.Builder) func(ptx.Int, float) {
 
 func (typed[T]) argument(t backend.Tensor) any { return bufferOf[T](t) }
 
-var built sync.Map
-
-// cached returns what build made for the first call with an equal key. Devices keep
-// compiled code by kernel, and package primitives keeps kernels by function.
-func cached[V any](key any, build func() V) V {
-	v, ok := built.Load(key)
-	if !ok {
-		v, _ = built.LoadOrStore(key, build())
-	}
-	return v.(V)
-}
+// funcKey keeps one function for each type and operation, since package primitives keeps kernels by function.
+type funcKey [2]any

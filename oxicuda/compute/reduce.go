@@ -7,6 +7,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/backend"
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
@@ -34,11 +35,11 @@ type reduction struct {
 // The order of the sums depends only on the shape.
 func (r reduction) run(s *driver.Stream, y, x array, n int) error {
 	abreast := min(floorPowerOfTwo(r.inner), 32) // teams that interleave, so that neighbouring threads read neighbours
-	team := min(floorPowerOfTwo(ceilDiv(n, inFlight)), threads/abreast)
-	parts := ceilDiv(n, team*perThread)
+	team := min(floorPowerOfTwo(kit.CeilDiv(n, inFlight)), threads/abreast)
+	parts := kit.CeilDiv(n, team*perThread)
 	results := r.outer * parts * r.inner
 	pass := func(into array, divisor int) error {
-		return launch.Run(s, reduceKernel(r.op, into.typ, x.typ), grid(s, ceilDiv(results, threads/team)),
+		return launch.Run(s, reduceKernel(r.op, into.typ, x.typ), kit.Grid(s, kit.CeilDiv(results, threads/team)),
 			results, parts, n, r.inner, team, abreast, float32(divisor), into.buffer, x.buffer)
 	}
 	if parts == 1 {
@@ -62,7 +63,8 @@ func floorPowerOfTwo(n int) int { return 1 << (bits.Len(uint(n)) - 1) }
 // thread has an element to start from, so it needs no identity, which for an extremum
 // would be an infinity.
 func reduceKernel(op backend.ReduceOp, to, from backend.Type) *ptx.Kernel {
-	return cached([3]any{op, to, from}, func() *ptx.Kernel {
+	type key [3]any
+	return kit.Cached(key{op, to, from}, func() *ptx.Kernel {
 		combine := binary[[...]backend.BinaryOp{backend.Sum: backend.Add, backend.Max: backend.Maximum, backend.Min: backend.Minimum}[op]]
 		name := fmt.Sprintf("compute.reduce.%v.%v.%v", op, from, to)
 		return ptx.Define(name, func(k *ptx.Builder, results, parts, n, inner, team, abreast ptx.Int, divisor float) {

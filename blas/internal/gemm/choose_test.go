@@ -7,10 +7,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/oxicuda-go/oxicuda/blas/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/blas/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch/gputest"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -100,7 +100,7 @@ func TestSplit(t *testing.T) {
 		p.m, p.n = m, n
 		s, _ := p.split(p.choose())
 		if s.Layered {
-			assert.Equal(t, kernel.CeilDiv(k, s.Steps*64), s.Slices, "the layers cover K, and none is empty")
+			assert.Equal(t, kit.CeilDiv(k, s.Steps*64), s.Slices, "the layers cover K, and none is empty")
 		} else {
 			assert.Less(t, s.Slices*s.Steps*64, k, "the owner keeps a step")
 		}

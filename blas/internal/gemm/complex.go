@@ -4,6 +4,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/blas/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/blas/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 )
@@ -89,7 +90,7 @@ func (p Product) reshape(s *driver.Stream, m *view.Matrix, step *int, job comple
 		from = from.T()
 	}
 	down, across := from.Steps()
-	args := kernel.Args()
+	args := kit.Args()
 	args.AddInts(items, from.Rows, from.Cols, *step, down, across)
 	from.Data.Pass(args)
 	to.Data.Pass(args)
@@ -97,7 +98,7 @@ func (p Product) reshape(s *driver.Stream, m *view.Matrix, step *int, job comple
 		kernel.PassScalar(args, from.Data.Type, scale)
 		args.Add(from.Conj, p.A.Conj, to.ColMajor)
 	}
-	if err := kernel.Run(s, complexStep{job, to.Data.Type}.kernel(), kernel.Spread(items*from.Rows*from.Cols), args); err != nil {
+	if err := kit.Run(s, complexStep{job, to.Data.Type}.kernel(), kit.For(items*from.Rows*from.Cols), args); err != nil {
 		to.Data.Close()
 		return view.Array{}, err
 	}
@@ -108,12 +109,12 @@ func (p Product) reshape(s *driver.Stream, m *view.Matrix, step *int, job comple
 }
 
 func (p Product) scaleComplex(s *driver.Stream) error {
-	args := kernel.Args()
+	args := kit.Args()
 	args.AddInts(p.items(), p.C.Rows, p.C.Cols, p.Batch.C, p.C.Stride, 1)
 	p.C.Data.Pass(args)
 	kernel.PassScalar(args, p.C.Data.Type, p.Beta)
 	args.Add(p.Part != view.Upper, p.Part != view.Lower)
-	return kernel.Run(s, complexStep{inPlace, p.C.Data.Type.Real()}.kernel(), kernel.Spread(p.items()*p.C.Rows*p.C.Cols), args)
+	return kit.Run(s, complexStep{inPlace, p.C.Data.Type.Real()}.kernel(), kit.For(p.items()*p.C.Rows*p.C.Cols), args)
 }
 
 var complexSteps kernel.Cache[complexStep]

@@ -6,8 +6,8 @@ import (
 	"sync"
 
 	"github.com/oxicuda-go/oxicuda/autotune"
-	"github.com/oxicuda-go/oxicuda/blas/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -103,9 +103,9 @@ func (c Config) stackRows() int { return c.TileM * c.Cluster }
 
 func (c Config) places(m, n, items int, grouped bool) int {
 	if grouped {
-		return c.groupStacks(m, items) * kernel.CeilDiv(n, c.TileN)
+		return c.groupStacks(m, items) * kit.CeilDiv(n, c.TileN)
 	}
-	return items * kernel.CeilDiv(m, c.stackRows()) * kernel.CeilDiv(n, c.TileN)
+	return items * kit.CeilDiv(m, c.stackRows()) * kit.CeilDiv(n, c.TileN)
 }
 
 // Candidates lists the configurations that can run a real product on a device, the default first.

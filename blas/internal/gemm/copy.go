@@ -6,6 +6,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/blas/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/blas/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -23,15 +24,15 @@ func (a arrangement) copyOf(s *driver.Stream, m *view.Matrix, items int, step *i
 		from.Type, dst.Type = view.Int8, view.Int8
 	}
 	c := copier{from.Type, dst.Type, m.ColMajor != a.colMajor, a.round}
-	grid := kernel.Spread(dst.Bytes.Len() / view.Alignment)
+	grid := kit.For(dst.Bytes.Len() / view.Alignment)
 	if c.transposes {
-		grid = kernel.Blocks(s, items*kernel.CeilDiv(lines, copySide)*kernel.CeilDiv(length, copySide))
+		grid = kit.Grid(s, items*kit.CeilDiv(lines, copySide)*kit.CeilDiv(length, copySide))
 	}
-	args := kernel.Args()
+	args := kit.Args()
 	dst.Pass(args)
 	from.Pass(args)
 	args.AddInts(items, lines, length, to.Stride, m.Stride, *step)
-	if err := kernel.Run(s, c.kernel(), grid, args); err != nil {
+	if err := kit.Run(s, c.kernel(), grid, args); err != nil {
 		to.Data.Close()
 		return view.Array{}, err
 	}
@@ -113,7 +114,7 @@ func (x copying) across() {
 	k.SetBlock(copyThreads)
 	square, thread := ptx.NewShared[float32](k, copySide*pitch), k.ThreadIdx().X
 	down, wide := x.lines.AddC(copySide-1).DivC(copySide), x.length.AddC(copySide-1).DivC(copySide)
-	kernel.EachBlock(k, down.Mul(wide).Mul(x.items), func(n ptx.Int) {
+	for n := range kit.Blocks(k, down.Mul(wide).Mul(x.items)) {
 		item, top, left := n.Div(wide).Div(down), n.Div(wide).Rem(down).MulC(copySide), n.Rem(wide).MulC(copySide)
 		start := item.Mul(x.step).Add(top.Add(thread.RemC(copySide)).Min(x.lines.SubC(1)))
 		for i := 0; i < copySide; i += copyThreads / copySide {
@@ -134,5 +135,5 @@ func (x copying) across() {
 			})
 		}
 		k.Barrier()
-	})
+	}
 }

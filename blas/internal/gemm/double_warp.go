@@ -1,7 +1,7 @@
 package gemm
 
 import (
-	"github.com/oxicuda-go/oxicuda/blas/internal/kernel"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -54,7 +54,7 @@ func (w *doubleWarp) open(slot ptx.Int) {
 // When it has read all of the slot it calls leave, which opens the next one.
 func (w *doubleWarp) step(slot ptx.Int, chores []func(), leave func()) {
 	a, b := getDoubles(w.nextA), getDoubles(w.nextB)
-	each := kernel.CeilDiv(len(chores), w.turns/2)
+	each := kit.CeilDiv(len(chores), w.turns/2)
 	for turn := range w.turns - 1 {
 		nextA, nextB := w.readA(slot, turn+1), b
 		if (turn+1)%w.strips == 0 {

@@ -1,8 +1,8 @@
 package gemm
 
 import (
-	"github.com/oxicuda-go/oxicuda/blas/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -21,11 +21,11 @@ func (p Product) runEmpty(s *driver.Stream) error {
 		return err
 	}
 	defer table.Close()
-	v, args := p.variant(s.Context(), emptyConfig), kernel.Args()
+	v, args := p.variant(s.Context(), emptyConfig), kit.Args()
 	v.form.TransA, v.form.TransB = false, false
 	p.passFrame(args, emptyConfig.Band, table)
 	p.passResult(args, v)
-	return kernel.Run(s, v.kernel(), kernel.Blocks(s, p.places(emptyConfig)), args)
+	return kit.Run(s, v.kernel(), kit.Grid(s, p.places(emptyConfig)), args)
 }
 
 func (empty) define(k *ptx.Builder, v variant) {

@@ -1,10 +1,10 @@
 package gemm
 
 import (
-	"github.com/oxicuda-go/oxicuda/blas/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/blas/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
@@ -22,7 +22,7 @@ func (p Product) groupTable(s *driver.Stream, c Config) (table memory.Buffer[int
 	if table, err = memory.Scratch[int32](s, groupEntry*(1+c.groupStacks(p.C.Rows, p.items()))); err != nil {
 		return table, err
 	}
-	if err = launch.Run(s, groupsKernel, kernel.Spread(p.items()), table, view.Typed[int32](p.Groups), p.C.Rows, c.stackRows()); err != nil {
+	if err = launch.Run(s, groupsKernel, kit.For(p.items()), table, view.Typed[int32](p.Groups), p.C.Rows, c.stackRows()); err != nil {
 		_ = table.Close() // which never fails
 	}
 	return table, err

@@ -3,7 +3,7 @@ package gemm
 import (
 	"math"
 
-	"github.com/oxicuda-go/oxicuda/blas/internal/kernel"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 )
 
 // pace is fitted to BenchmarkModel on an H100. A step moves one line of 128 bytes
@@ -15,7 +15,7 @@ func (hopper) pace(p problem, c Config) pace {
 		zeros, multicast      = 3.5, 1.45 // TMA is slower to fill a line past the edge than to load one
 		stores, strayStore    = 13, 1.55  // elements a cycle; and the factor for rows that straddle sectors
 	)
-	down, across := kernel.CeilDiv(p.m, c.stackRows())*c.Cluster, kernel.CeilDiv(p.n, c.TileN)
+	down, across := kit.CeilDiv(p.m, c.stackRows())*c.Cluster, kit.CeilDiv(p.n, c.TileN)
 	tall, wide := float64(c.TileM), float64(c.TileN/c.Cluster) // the lines that a block asks for
 	rows, cols := float64(p.m)/float64(down), float64(p.n)/float64(across*c.Cluster)
 	issueA, shareA := p.a.lineCost()
@@ -24,7 +24,7 @@ func (hopper) pace(p problem, c Config) pace {
 	// In a single round the block at the edge sets the pace, and in many, the average one.
 	past := tall + wide - rows - cols
 	worst := max(past, min(float64(down*c.TileM-p.m), tall), min(float64(across*c.TileN-p.n), wide))
-	past += (worst - past) / float64(kernel.CeilDiv(down*across*p.results(), p.device.Processors))
+	past += (worst - past) / float64(kit.CeilDiv(down*across*p.results(), p.device.Processors))
 	issue := tall*issueA + wide*issueB + past*(zeros-(issueA+issueB)/2) + float64((c.Cluster-1)*c.TileN)*multicast
 	multiply := max(float64(c.TileK*c.TileM*c.TileN)/multiplies, float64(c.consumers()*(warpgroupRows+c.TileN))*fromShared, leastStep)
 

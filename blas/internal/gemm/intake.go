@@ -1,8 +1,8 @@
 package gemm
 
 import (
-	"github.com/oxicuda-go/oxicuda/blas/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/blas/internal/view"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -82,7 +82,7 @@ func (a arrangement) matrix(rows, cols int) view.Matrix {
 	m := view.Matrix{Data: view.Array{Type: a.typ}, Rows: rows, Cols: cols, ColMajor: a.colMajor}
 	// Lines load fastest from the start of one of L2's, which costs a long line little.
 	if m.Stride = m.PaddedLength(); m.Stride*a.typ.Size() > 4*cacheLine {
-		m.Stride = kernel.CeilDiv(m.Stride*a.typ.Size(), cacheLine) * cacheLine / a.typ.Size()
+		m.Stride = kit.CeilDiv(m.Stride*a.typ.Size(), cacheLine) * cacheLine / a.typ.Size()
 	}
 	return m
 }

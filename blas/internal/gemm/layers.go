@@ -6,6 +6,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/blas/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/blas/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
@@ -22,7 +23,7 @@ const (
 	manyLayers = 8
 )
 
-func layerStride(n int) int { return kernel.CeilDiv(n, layerVector) * layerVector }
+func layerStride(n int) int { return kit.CeilDiv(n, layerVector) * layerVector }
 
 // layers returns the best way to cut the product into layers, if any, and the cycles that it takes.
 func (p problem) layers(c Config) (Split, float64) {
@@ -39,8 +40,8 @@ func (p problem) layers(c Config) (Split, float64) {
 	const addRate, marginalRate = 1500, 190
 	bytes := p.m * layerStride(p.n) * p.sum().Size()
 	worthwhile := math.Sqrt(course.cycles(1) * marginalRate / float64(bytes))
-	each := kernel.CeilDiv(course.steps, min(int(worthwhile)+1, workers/tiles))
-	s := Split{Slices: kernel.CeilDiv(course.steps, each), Steps: each, Layered: true}
+	each := kit.CeilDiv(course.steps, min(int(worthwhile)+1, workers/tiles))
+	s := Split{Slices: kit.CeilDiv(course.steps, each), Steps: each, Layered: true}
 	if s.Slices < least || s.Slices*bytes+p.intake(c.Family).bytes > p.maxScratch() {
 		return Split{}, 0
 	}
@@ -71,12 +72,12 @@ func (p Product) runLayers(s *driver.Stream, config Config, count, depth int) er
 	if count >= manyLayers {
 		a.groups = 16
 	}
-	args := kernel.Args()
+	args := kit.Args()
 	p.passFrame(args, 0, memory.Buffer[int32]{})
 	sums.Pass(args)
 	args.AddInts(count)
 	p.passResult(args, v)
-	return kernel.Run(s, a.kernel(), kernel.Blocks(s, kernel.CeilDiv(m*stride, a.width())), args)
+	return kit.Run(s, a.kernel(), kit.Grid(s, kit.CeilDiv(m*stride, a.width())), args)
 }
 
 // adder is the kernel that adds the layers, and finishes the sums.
@@ -105,7 +106,7 @@ func addLayers[S sum](k *ptx.Builder, a adder) {
 	lanes, thread, stride := layerBlock/a.groups, k.ThreadIdx().X, f.n.AddC(layerVector-1).AndC(-layerVector)
 	size, vector := f.m.Mul(stride), view.Alignment/view.TypeOf[S]().Size()
 	k.EndPrologue()
-	kernel.EachBlock(k, size.AddC(a.width()-1).DivC(a.width()), func(block ptx.Int) {
+	for block := range kit.Blocks(k, size.AddC(a.width()-1).DivC(a.width())) {
 		first, mine := block.MulC(a.width()), zeros[S](k, layerVector)
 		at := first.Add(thread.RemC(lanes).MulC(layerVector))
 		k.If(at.Lt(size), func() {
@@ -129,5 +130,5 @@ func addLayers[S sum](k *ptx.Builder, a adder) {
 			out.writeEach(spot{item: k.Int(0), rows: f.m}, []run{{place.Div(stride), place.Rem(stride), []value{valueOf(sum)}}})
 		}
 		k.Barrier()
-	})
+	}
 }

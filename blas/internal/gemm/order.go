@@ -1,10 +1,10 @@
 package gemm
 
 import (
-	"github.com/oxicuda-go/oxicuda/blas/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/blas/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 )
 
@@ -32,13 +32,13 @@ func (o *order) processors() int { return o.s.Context().Device().Processors }
 
 // withBuffers launches a kernel whose threads read A and B, with a block for so many tiles.
 func (o *order) withBuffers(tiles int) error {
-	v, args := o.variant(o.s.Context(), o.config), kernel.Args()
+	v, args := o.variant(o.s.Context(), o.config), kit.Args()
 	o.passFrame(args, o.config.Band, o.table)
 	o.A.Data.Pass(args)
 	o.B.Data.Pass(args)
 	args.AddInts(o.A.Stride, o.B.Stride)
 	o.passResult(args, v)
-	return kernel.Run(o.s, v.kernel(), kernel.Blocks(o.s, kernel.CeilDiv(o.places(o.config), tiles)), args)
+	return kit.Run(o.s, v.kernel(), kit.Grid(o.s, kit.CeilDiv(o.places(o.config), tiles)), args)
 }
 
 // withTensors launches a kernel that reads A and B by TMA, with at most so many blocks.
@@ -61,7 +61,7 @@ func (o *order) withTensors(blocks int) error {
 	}
 	o.Batch.A, o.Batch.B = min(stepA, 1), min(stepB, 1)
 
-	args := kernel.Args()
+	args := kit.Args()
 	o.passFrame(args, o.config.Band, o.table)
 	passTensor(args, o.A, v.batched, items, stepA)
 	passTensor(args, o.B, v.batched, items, stepB)
@@ -74,7 +74,7 @@ func (o *order) withTensors(blocks int) error {
 		launch.AddBuffer(args, w.flags)
 	}
 	o.passResult(args, v)
-	return kernel.Run(o.s, v.kernel(), launch.Grid(r.workers*v.Cluster), args)
+	return kit.Run(o.s, v.kernel(), launch.Grid(r.workers*v.Cluster), args)
 }
 
 func passTensor(args *launch.Args, m view.Matrix, batched bool, items, step int) {

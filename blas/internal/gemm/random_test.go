@@ -7,10 +7,10 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/oxicuda-go/oxicuda/blas/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/blas/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch/gputest"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 )
 
 var randomProducts = flag.Int("products", 0, "how many products TestRandomProducts checks, if not a few")
@@ -118,7 +118,7 @@ func draw(r *rand.Rand, s *driver.Stream, p Product) (Config, Split) {
 	}
 	switch each := 1 + r.IntN(steps-1); {
 	case r.IntN(3) == 0 && problem.items == 1 && c.Cluster == 1:
-		return c, Split{Slices: kernel.CeilDiv(steps, each), Steps: each, Layered: true}
+		return c, Split{Slices: kit.CeilDiv(steps, each), Steps: each, Layered: true}
 	case r.IntN(2) == 0 && c.Family == Hopper:
 		return c, Split{Slices: 1 + r.IntN((steps-1)/each), Steps: each}
 	}

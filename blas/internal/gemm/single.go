@@ -1,8 +1,8 @@
 package gemm
 
 import (
-	"github.com/oxicuda-go/oxicuda/blas/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/blas/internal/view"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/tile"
 )
@@ -70,7 +70,7 @@ func (s single) pace(p problem, c Config) pace {
 	issues := threads*(rows*cols+2*(rows+cols)/quad) + 4*(c.TileM+c.TileN)
 	cycles := stalls * float64(c.TileK*issues) / lanes
 	if s.resident(c) == 1 { // no other block multiplies while it waits for memory
-		cycles += startAndEnd / float64(kernel.CeilDiv(p.k, c.TileK))
+		cycles += startAndEnd / float64(kit.CeilDiv(p.k, c.TileK))
 	}
 	return pace{depth: c.TileK, cycles: cycles}
 }
@@ -149,7 +149,7 @@ func (s single) multiply(k *ptx.Builder, stages int, t spot, left, right feed) [
 
 	sums, carried := zeros[float32](k, left.count*right.count), zeros[float32](k, left.count+right.count)
 	reading, filling := ptx.NewVar(k.Int(0)), ptx.NewVar(k.Int((stages-1)*size))
-	bursts := min(kernel.CeilDiv(len(copies), s.burst), depth/2)
+	bursts := min(kit.CeilDiv(len(copies), s.burst), depth/2)
 	gap := (depth - 1) / bursts // columns from each to the next
 	await()
 	for i, x := range read(k.Int(0), 0) {

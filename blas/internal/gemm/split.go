@@ -3,9 +3,9 @@ package gemm
 import (
 	"math"
 
-	"github.com/oxicuda-go/oxicuda/blas/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
@@ -60,7 +60,7 @@ func (p problem) helped(c Config) (Split, float64) {
 	pass, helpers := c.passCycles(), r.workers-r.last
 	// More slices shorten the owner's part, but it must add each.
 	slices := max(min(int(math.Sqrt(whole/pass))-1, helpers/r.last), 1)
-	each := kernel.CeilDiv(r.last*slices, helpers)
+	each := kit.CeilDiv(r.last*slices, helpers)
 	step := course.step(busy * float64(slices+1))
 	all := float64(course.steps) * step
 	s := Split{Slices: slices, Steps: int((all - float64(each)*pass) / (float64(each+slices) * step))}

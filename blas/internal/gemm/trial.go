@@ -8,6 +8,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/blas/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
@@ -33,11 +34,11 @@ func random(s *driver.Stream, a view.Array, seed uint32) (view.Array, error) {
 	if err != nil {
 		return fresh, err
 	}
-	args := kernel.Args()
+	args := kit.Args()
 	args.Add(seed)
 	args.AddInts(fresh.Len())
 	fresh.Pass(args)
-	if err := kernel.Run(s, randomKernel(a.Type), kernel.Spread(fresh.Len()), args); err != nil {
+	if err := kit.Run(s, randomKernel(a.Type), kit.For(fresh.Len()), args); err != nil {
 		fresh.Close()
 		return view.Array{}, err
 	}
@@ -93,13 +94,13 @@ func compare(s *driver.Stream, got view.Matrix, want view.Array, drift float64) 
 	if got.Data.Type == view.Int8 {
 		absolute++ // for rounding, and for the one more that it has below zero
 	}
-	args := kernel.Args()
+	args := kit.Args()
 	launch.AddBuffer(args, differs)
 	args.AddInts(want.Len(), got.Cols, got.Stride)
 	got.Data.Pass(args)
 	want.Pass(args)
 	args.AddFloats(relative, absolute, most)
-	if err = kernel.Run(s, compareKernel(got.Data.Type, want.Type), kernel.Spread(want.Len()), args); err != nil {
+	if err = kit.Run(s, compareKernel(got.Data.Type, want.Type), kit.For(want.Len()), args); err != nil {
 		return err
 	}
 	flag, err := differs.ToHost(s)

@@ -7,6 +7,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/blas/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 )
@@ -16,9 +17,9 @@ func Rotg(s *driver.Stream, v view.Array) error {
 	if err := sized(s, "v", v, 4, "a, b, c and s"); err != nil {
 		return err
 	}
-	args := kernel.Args()
+	args := kit.Args()
 	v.Pass(args)
-	return kernel.Run(s, rotgKernels.Get(v.Type, defineRotg), launch.Grid(1), args)
+	return kit.Run(s, rotgKernels.Get(v.Type, defineRotg), launch.Grid(1), args)
 }
 
 // Rotmg enqueues the making of a modified rotation p from v, which is d1, d2, x1, y1.
@@ -32,10 +33,10 @@ func Rotmg(s *driver.Stream, v, p view.Array) error {
 	if err := view.Apart("v", v.Footprint(), "p", p.Footprint()); err != nil {
 		return err
 	}
-	args := kernel.Args()
+	args := kit.Args()
 	v.Pass(args)
 	p.Pass(args)
-	return kernel.Run(s, rotmgKernels.Get(v.Type, defineRotmg), launch.Grid(1), args)
+	return kit.Run(s, rotmgKernels.Get(v.Type, defineRotmg), launch.Grid(1), args)
 }
 
 func checkModified(s *driver.Stream, p view.Array) error {

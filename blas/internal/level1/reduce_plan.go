@@ -5,6 +5,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/blas/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -68,7 +69,7 @@ func (p plan) run(s *driver.Stream, dst view.Array, x, y view.Vector) (err error
 	if p.negate {
 		sign = -1
 	}
-	args := kernel.Args()
+	args := kit.Args()
 	dst.Pass(args)
 	states.Pass(args)
 	args.AddFloats(sign)
@@ -76,13 +77,13 @@ func (p plan) run(s *driver.Stream, dst view.Array, x, y view.Vector) (err error
 	if kernel.PassVector(args, x); p.method == products {
 		kernel.PassVector(args, y)
 	}
-	if err := kernel.Run(s, folders.Get(p.folder, folder.define), launch.Grid(blocks), args); err != nil || blocks == 1 {
+	if err := kit.Run(s, folders.Get(p.folder, folder.define), launch.Grid(blocks), args); err != nil || blocks == 1 {
 		return err
 	}
-	args = kernel.Args()
+	args = kit.Args()
 	dst.Pass(args)
 	states.Pass(args)
-	return kernel.Run(s, finishers.Get(p.finisher, finisher.define), launch.Grid(1), args)
+	return kit.Run(s, finishers.Get(p.finisher, finisher.define), launch.Grid(1), args)
 }
 
 func (f folder) define() *ptx.Kernel {

@@ -1,9 +1,9 @@
 package level1
 
 import (
-	"github.com/oxicuda-go/oxicuda/blas/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/blas/internal/view"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -30,7 +30,7 @@ func (t tiling) rowSize() int { return t.threads * t.width() }
 
 func (t tiling) size() int { return t.rows * t.rowSize() }
 
-func (t tiling) tiles(n int) int { return kernel.CeilDiv(n, t.size()) }
+func (t tiling) tiles(n int) int { return kit.CeilDiv(n, t.size()) }
 
 // pass adds the arguments for [tiling.declare].
 func (t tiling) pass(args *launch.Args, x, y view.Vector) {

@@ -5,6 +5,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/blas/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -37,7 +38,7 @@ func scale(s *driver.Stream, u *update, alpha complex128, x view.Vector) error {
 	case err != nil || alpha == 1:
 		return err
 	case alpha == 0:
-		return zero.run(s, x, x, kernel.Args())
+		return zero.run(s, x, x, kit.Args())
 	}
 	return u.run(s, x, x, scalars(x, alpha))
 }
@@ -48,7 +49,7 @@ func Copy(s *driver.Stream, dst, src view.Vector) error {
 	if err := p.checkSameOrApart(s); err != nil || p.same() {
 		return err
 	}
-	return assign.run(s, p.x, p.y, kernel.Args())
+	return assign.run(s, p.x, p.y, kit.Args())
 }
 
 // Swap enqueues x, y = y, x.
@@ -57,7 +58,7 @@ func Swap(s *driver.Stream, x, y view.Vector) error {
 	if err := p.checkSameOrApart(s); err != nil || p.same() {
 		return err
 	}
-	return swap.run(s, p.x, p.y, kernel.Args())
+	return swap.run(s, p.x, p.y, kit.Args())
 }
 
 // Rot enqueues x, y = cos·x + sin·y, conj(cos)·y - conj(sin)·x.
@@ -70,7 +71,7 @@ func Rot(s *driver.Stream, x, y view.Vector, cos, sin complex128) error {
 	if imag(cos) != 0 || imag(sin) != 0 {
 		u, t = rotComplex, x.Data.Type
 	}
-	args := kernel.Args()
+	args := kit.Args()
 	kernel.PassScalar(args, t, cos)
 	kernel.PassScalar(args, t, sin)
 	return u.run(s, p.x, p.y, args)
@@ -88,13 +89,13 @@ func Rotm(s *driver.Stream, x, y view.Vector, h view.Array) error {
 	if err := p.avoid("p", h); err != nil {
 		return err
 	}
-	args := kernel.Args()
+	args := kit.Args()
 	h.Pass(args)
 	return rotm.run(s, p.x, p.y, args)
 }
 
 func scalars(x view.Vector, alpha complex128) *launch.Args {
-	args := kernel.Args()
+	args := kit.Args()
 	kernel.PassScalar(args, x.Data.Type, alpha)
 	return args
 }
@@ -157,7 +158,7 @@ func (u updater) run(s *driver.Stream, x, y view.Vector, args *launch.Args) erro
 	if kernel.PassVector(args, x); u.uses[1] != 0 {
 		kernel.PassVector(args, y)
 	}
-	return kernel.Run(s, updaters.Get(u, updater.define), kernel.Blocks(s, u.tiles(x.Len)), args)
+	return kit.Run(s, updaters.Get(u, updater.define), kit.Grid(s, u.tiles(x.Len)), args)
 }
 
 func (u updater) define() *ptx.Kernel {

@@ -6,6 +6,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/blas/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/blas/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 )
@@ -126,4 +127,4 @@ func known(sure bool, cond ptx.Bool) ptx.Bool {
 func log2(n int) int { return bits.Len(uint(max(n, 1) - 1)) }
 
 // pieces returns how many pieces of 2^bits cover n.
-func pieces(n, bits int) int { return kernel.CeilDiv(n, 1<<bits) }
+func pieces(n, bits int) int { return kit.CeilDiv(n, 1<<bits) }

@@ -10,6 +10,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/blas/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch/gputest"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -40,12 +41,12 @@ type trial struct {
 }
 
 func (t trial) fill(x view.Vector, scale, shift float64) view.Vector {
-	args := kernel.Args()
+	args := kit.Args()
 	x.Data.Pass(args)
 	args.AddInts(0, x.Inc, x.Len)
 	args.AddFloats(scale, shift)
 	fill := fillKernels.Get(flavour{Type: t.elem}, func(v flavour) *ptx.Kernel { return define("fill", v, v, fillBody, fillBody) })
-	require.NoError(t, kernel.Run(t.s, fill, kernel.Spread(x.Len), args))
+	require.NoError(t, kit.Run(t.s, fill, kit.For(x.Len), args))
 	return x
 }
 

@@ -4,6 +4,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/blas/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/blas/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 )
 
 // product is a matrix's lines times a vector, and how its work is shared out.
@@ -90,11 +91,11 @@ func (p product) grain() int {
 // depth returns how many steps a member takes, if the inputs are not cut into parts.
 func (p product) depth() int {
 	inputs := min(p.x.Len, p.lines.Before+p.lines.After+p.grain())
-	return max(kernel.CeilDiv(inputs, p.Loads*p.chunk()<<p.teamBits), 1)
+	return max(kit.CeilDiv(inputs, p.Loads*p.chunk()<<p.teamBits), 1)
 }
 
 // tiles returns how many blocks cover the outputs.
-func (p product) tiles() int { return kernel.CeilDiv(p.outputs(), p.Outputs*threads>>p.teamBits) }
+func (p product) tiles() int { return kit.CeilDiv(p.outputs(), p.Outputs*threads>>p.teamBits) }
 
 // planned chooses the kernel, and shares out the work. The choice depends only on
 // the device and the operands' layout, and so does the order of the sums.
@@ -124,7 +125,7 @@ func (p product) sized(processors int) product {
 			lanes = 32 / min(p.Outputs*p.a.Type.Size(), 32) // a sector
 		}
 		natural, most = 0, log2(threads/lanes)
-		most = max(most, log2(threads)-log2(kernel.CeilDiv(p.outputs(), p.Outputs)))
+		most = max(most, log2(threads)-log2(kit.CeilDiv(p.outputs(), p.Outputs)))
 	}
 	grow(natural, func() bool { return true })
 	grow(most, func() bool { return p.depth() > longestRun/2 || p.tiles() < fullDevice*processors })
@@ -132,15 +133,15 @@ func (p product) sized(processors int) product {
 	depth, parts := p.depth(), 1
 	if depth > longestRun/2 { // or the second launch would cost more than it saves
 		parts = min(fullDevice*processors/p.tiles(), depth/2)
-		parts = max(parts, min(depth/longestRun, kernel.CeilDiv(8*fullDevice*processors, p.tiles())), 1)
+		parts = max(parts, min(depth/longestRun, kit.CeilDiv(8*fullDevice*processors, p.tiles())), 1)
 	}
 	return p.cut(parts)
 }
 
 // cut divides the inputs into at most that many parts.
 func (p product) cut(parts int) product {
-	p.steps = kernel.CeilDiv(p.depth(), parts)
-	p.parts = kernel.CeilDiv(p.depth(), p.steps)
+	p.steps = kit.CeilDiv(p.depth(), parts)
+	p.parts = kit.CeilDiv(p.depth(), p.steps)
 	return p
 }
 
@@ -154,11 +155,11 @@ func (p product) run(s *driver.Stream, r result) error {
 
 // launch writes the sums of each part in turn.
 func (p product) launch(s *driver.Stream, r result) error {
-	args := kernel.Args()
+	args := kit.Args()
 	p.a.Pass(args)
 	kernel.PassLines(args, p.lines)
 	kernel.PassVector(args, p.x)
 	r.pass(args)
 	args.AddInts(flag(p.conj), int(p.diagonal), p.grain(), p.teamBits, p.tiles(), p.parts, p.steps)
-	return kernel.Run(s, productKernels.Get(p.form, defineProduct), kernel.Blocks(s, p.tiles()*p.parts), args)
+	return kit.Run(s, productKernels.Get(p.form, defineProduct), kit.Grid(s, p.tiles()*p.parts), args)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/oxicuda-go/oxicuda/blas/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/blas/internal/view"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 )
@@ -85,7 +86,7 @@ func productBody[F field.Real](b block[F], f form) {
 	gap, room := size.MulC(f.chunk()), b.Shared(f.Outputs*threads)
 	step := gap.MulC(f.Loads)
 
-	kernel.EachBlock(k, tiles.Mul(parts), func(index ptx.Int) {
+	for index := range kit.Blocks(k, tiles.Mul(parts)) {
 		part := index.Div(tiles)
 		first := index.Sub(part.Mul(tiles)).Mul(teams).Add(team).MulC(f.Outputs)
 		from, _ := p.rows.Held(first.And(grain.Neg()))
@@ -119,7 +120,7 @@ func productBody[F field.Real](b block[F], f form) {
 			}
 			write(part.Mul(p.rows.Count).Add(first), p.rows.Count.Sub(first), sums)
 		})
-	})
+	}
 }
 
 // step adds to the sums of the outputs from first on the chunks of inputs at j, j+gap

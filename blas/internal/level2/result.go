@@ -5,6 +5,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/blas/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 )
@@ -74,11 +75,11 @@ func (r result) addParts(s *driver.Stream, parts view.Array) error {
 	count := parts.Len() / n
 	// Threads share the parts, as long as that leaves eight neighbours to share a sector.
 	laneBits := max(log2(threads)-log2(count/partsPerThread), min(log2(n), 3))
-	args := kernel.Args()
+	args := kit.Args()
 	parts.Pass(args)
 	r.pass(args)
 	args.AddInts(n, count, laneBits, pieces(n, laneBits))
-	return kernel.Run(s, sumKernels.Get(flavourOf(s, parts.Type), defineSum), kernel.Blocks(s, pieces(n, laneBits)), args)
+	return kit.Run(s, sumKernels.Get(flavourOf(s, parts.Type), defineSum), kit.Grid(s, pieces(n, laneBits)), args)
 }
 
 var sumKernels kernel.Cache[flavour]
@@ -90,7 +91,7 @@ func sumBody[F field.Real](b block[F], _ flavour) {
 	n, count, laneBits, blocks := b.int(), b.int(), b.int(), b.int()
 	lane, member := b.split(laneBits)
 	size, room := k.Int(threads).Shr(laneBits), b.Shared(threads)
-	kernel.EachBlock(k, blocks, func(index ptx.Int) {
+	for index := range kit.Blocks(k, blocks) {
 		i, sum := index.Shl(laneBits).Add(lane), b.Zeros(1)
 		for first := range k.Stride(member, orFirst(i.Lt(n), count), size.MulC(partsPerThread)) {
 			values := b.Zeros(partsPerThread)
@@ -104,5 +105,5 @@ func sumBody[F field.Real](b block[F], _ flavour) {
 		}
 		b.fold(sum, k.Int(1).Shl(laneBits), k.Int(threads), room)
 		k.If(member.EqC(0), func() { write(i, n.Sub(i), sum) })
-	})
+	}
 }

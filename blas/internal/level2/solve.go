@@ -5,6 +5,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/blas/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
@@ -56,7 +57,7 @@ func (y system) relay(s *driver.Stream) error {
 	}
 	args := y.args(0, 0, y.x.Len)
 	launch.AddBuffer(args, cells)
-	return kernel.Run(s, solveKernels.Get(solver{flavourOf(s, y.a.Type), true}, defineSolve), kernel.Blocks(s, kernel.CeilDiv(y.x.Len, panel)), args)
+	return kit.Run(s, solveKernels.Get(solver{flavourOf(s, y.a.Type), true}, defineSolve), kit.Grid(s, kit.CeilDiv(y.x.Len, panel)), args)
 }
 
 // stages solves with no block waiting for another. One block finds some unknowns,
@@ -72,7 +73,7 @@ func (y system) stages(s *driver.Stream) error {
 		if narrow {
 			subtracted = 0
 		}
-		if err := kernel.Run(s, solve, launch.Grid(1), y.args(subtracted, from, to)); err != nil {
+		if err := kit.Run(s, solve, launch.Grid(1), y.args(subtracted, from, to)); err != nil {
 			return err
 		}
 		if narrow || to == n {
@@ -98,7 +99,7 @@ func (y system) span(from, to int) (i, j int) {
 
 // args are for finding the unknowns from to below to, when those below subtracted have left the equations.
 func (y system) args(subtracted, from, to int) *launch.Args {
-	args := kernel.Args()
+	args := kit.Args()
 	y.a.Pass(args)
 	kernel.PassLines(args, y.lines)
 	kernel.PassVector(args, y.x)

@@ -2,6 +2,7 @@ package level2
 
 import (
 	"github.com/oxicuda-go/oxicuda/blas/internal/kernel"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 )
@@ -61,7 +62,9 @@ func solveBody[F field.Real](b block[F], v solver) {
 		return
 	}
 	r := newRelay(b)
-	kernel.EachBlock(k, to.AddC(panel-1).DivC(panel), func(ptx.Int) { e.solvePanel(r.ticket().MulC(panel), r.await, r.publish) })
+	for range kit.Blocks(k, to.AddC(panel-1).DivC(panel)) {
+		e.solvePanel(r.ticket().MulC(panel), r.await, r.publish)
+	}
 }
 
 // place returns the element of x that unknown p is.

@@ -4,6 +4,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/blas/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/blas/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 )
@@ -31,20 +32,20 @@ const (
 // gives part q of the outputs in piece p, and part p of those in piece q. On the
 // diagonal these are the same, so the second goes to one more part.
 func multiplyTiles(s *driver.Stream, a view.Stored, x view.Vector, r result) error {
-	side := kernel.CeilDiv(x.Len, tileSize)
+	side := kit.CeilDiv(x.Len, tileSize)
 	parts, err := view.Scratch(s, a.Data.Type, (side+1)*x.Len)
 	if err != nil {
 		return err
 	}
 	defer parts.Close()
 	hermitian := a.Structure == view.Hermitian
-	args := kernel.Args()
+	args := kit.Args()
 	a.Data.Pass(args)
 	kernel.PassLines(args, a.Lines())
 	kernel.PassVector(args, x)
 	parts.Pass(args)
 	args.AddInts(side, flag(hermitian), flag(a.Conj != (hermitian && a.ColMajor)))
-	if err := kernel.Run(s, tileKernels.Get(flavourOf(s, a.Data.Type), defineTiles), kernel.Blocks(s, side*(side+1)/2), args); err != nil {
+	if err := kit.Run(s, tileKernels.Get(flavourOf(s, a.Data.Type), defineTiles), kit.Grid(s, side*(side+1)/2), args); err != nil {
 		return err
 	}
 	return r.addParts(s, parts)
@@ -77,7 +78,7 @@ func tilesBody[F field.Real](b block[F], v flavour) {
 		k.If(writes.And(i.Lt(n)), func() { parts.Set(part.Mul(n).Add(i), sum.Get()) })
 	}
 
-	kernel.EachBlock(k, side.Mul(side.AddC(1)).ShrC(1), func(index ptx.Int) {
+	for index := range kit.Blocks(k, side.Mul(side.AddC(1)).ShrC(1)) {
 		// The diagonals of tiles, each continued round the edge, meet every pair of pieces once.
 		one := index.Rem(side)
 		other := one.Add(index.Div(side)).Rem(side)
@@ -110,7 +111,7 @@ func tilesBody[F field.Real](b block[F], v flavour) {
 		for c, sum := range t.across {
 			output(group.EqC(0), ptx.Select(p.Eq(q), side, p), t.positions[c], sum)
 		}
-	})
+	}
 }
 
 // add adds the patch whose lines start at first to the sums along them and across them.

@@ -7,6 +7,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/blas/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/blas/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 )
@@ -52,9 +53,9 @@ func (u Update) Run(s *driver.Stream) error {
 	if y.Len%threads != 0 && y.Len < 8*threads { // narrower tiles waste less at the edge
 		laneBits = min(laneBits, log2(warp))
 	}
-	wide, high := pieces(y.Len, laneBits), kernel.CeilDiv(x.Len, updateLines*threads>>laneBits)
+	wide, high := pieces(y.Len, laneBits), kit.CeilDiv(x.Len, updateLines*threads>>laneBits)
 
-	args := kernel.Args()
+	args := kit.Args()
 	a.Data.Pass(args)
 	kernel.PassLines(args, a.Lines())
 	kernel.PassVector(args, x)
@@ -62,7 +63,7 @@ func (u Update) Run(s *driver.Stream) error {
 	kernel.PassScalar(args, a.Data.Type, u.Alpha)
 	kernel.PassScalar(args, a.Data.Type, second)
 	args.AddInts(flag(u.Conj && a.ColMajor), flag(u.Conj && !a.ColMajor), flag(u.Mirrored), flag(a.Structure == view.Hermitian), laneBits, wide, high)
-	return kernel.Run(s, updateKernels.Get(flavourOf(s, a.Data.Type), defineUpdate), kernel.Blocks(s, wide*high), args)
+	return kit.Run(s, updateKernels.Get(flavourOf(s, a.Data.Type), defineUpdate), kit.Grid(s, wide*high), args)
 }
 
 var updateKernels kernel.Cache[flavour]
@@ -79,7 +80,7 @@ func updateBody[F field.Real](b block[F], v flavour) {
 	lane, group := b.split(laneBits)
 	groups := k.Int(threads).Shr(laneBits)
 
-	kernel.EachBlock(k, wide.Mul(high), func(index ptx.Int) {
+	for index := range kit.Blocks(k, wide.Mul(high)) {
 		first, j := index.Div(wide).Mul(groups).MulC(updateLines).Add(group), index.Rem(wide).Shl(laneBits).Add(lane)
 		line := func(r int) ptx.Int { return first.Add(groups.MulC(r)) }
 		from, _ := lines.Held(first)
@@ -104,5 +105,5 @@ func updateBody[F field.Real](b block[F], v flavour) {
 				a.Set(lines.Start(i).Add(j), field.Select(hermitian.And(i.Eq(j)), value.Get().RealPart(), value.Get()))
 			})
 		})
-	})
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/blas/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 )
@@ -48,7 +49,7 @@ func expand(s *driver.Stream, a view.Stored, rows, cols span, room view.Array) (
 	if a.ColMajor {
 		rows, cols = cols, rows
 	}
-	args := kernel.Args()
+	args := kit.Args()
 	a.Data.Pass(args)
 	kernel.PassLines(args, a.Lines())
 	args.AddInts(rows.from, cols.from)
@@ -58,7 +59,7 @@ func expand(s *driver.Stream, a view.Stored, rows, cols span, room view.Array) (
 
 // pack copies the triangle that dst stores from a full matrix of the same layout.
 func pack(s *driver.Stream, dst view.Stored, full view.Matrix) error {
-	args := kernel.Args()
+	args := kit.Args()
 	dst.Data.Pass(args)
 	kernel.PassLines(args, dst.Lines())
 	return runOver(s, packers.Get(dst.Data.Type, definePack), args, full)
@@ -111,10 +112,10 @@ func eachElement(k *ptx.Builder, visit func(i, j, index ptx.Int)) {
 	k.SetBlock(patch * patch)
 	k.EndPrologue()
 	me, across := k.ThreadIdx().X, length.AddC(patch-1).DivC(patch)
-	kernel.EachBlock(k, count.AddC(patch-1).DivC(patch).Mul(across), func(n ptx.Int) {
+	for n := range kit.Blocks(k, count.AddC(patch-1).DivC(patch).Mul(across)) {
 		i, j := n.Div(across).MulC(patch).Add(me.DivC(patch)), n.Rem(across).MulC(patch).Add(me.RemC(patch))
 		k.If(i.Lt(count).And(j.Lt(length)), func() { visit(i, j, i.Mul(stride).Add(j)) })
-	})
+	}
 }
 
 // runOver launches a kernel that ends in [eachElement], with m as its last buffer.
@@ -122,5 +123,5 @@ func runOver(s *driver.Stream, k *ptx.Kernel, args *launch.Args, m view.Matrix) 
 	count, length := m.Lines()
 	m.Data.Pass(args)
 	args.AddInts(count, length, m.Stride)
-	return kernel.Run(s, k, kernel.Blocks(s, kernel.CeilDiv(count, patch)*kernel.CeilDiv(length, patch)), args)
+	return kit.Run(s, k, kit.Grid(s, kit.CeilDiv(count, patch)*kit.CeilDiv(length, patch)), args)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/blas/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 )
@@ -65,7 +66,7 @@ func LeafFor(d driver.Device, t view.Type, n, m int) Leaf {
 // runLeaf does the operation on a triangle no larger than the leaf. The loop over more
 // strips than a grid holds is here, since the kernel has no registers to spare for it.
 func (t *Triangular) runLeaf(s *driver.Stream, alpha complex128, a, b view.Matrix) error {
-	width := kernel.MostBlocks(s) * t.Leaf.Strip
+	width := kit.MaxBlocks(s) * t.Leaf.Strip
 	for j := 0; j < b.Cols; j += width {
 		if err := t.runStrips(s, alpha, a, b.Slice(0, b.Rows, j, min(j+width, b.Cols))); err != nil {
 			return err
@@ -77,14 +78,14 @@ func (t *Triangular) runLeaf(s *driver.Stream, alpha complex128, a, b view.Matri
 func (t *Triangular) runStrips(s *driver.Stream, alpha complex128, a, b view.Matrix) error {
 	// With its rows and columns in reverse order, an upper triangle is a lower one.
 	upper := t.A.Triangle == view.Upper
-	args := kernel.Args()
+	args := kit.Args()
 	passStrided(args, a, upper, upper)
 	passStrided(args, b, upper, false)
 	args.AddInts(b.Rows, b.Cols)
 	args.Add(t.A.Unit, a.Conj)
 	kernel.PassScalar(args, b.Data.Type, alpha)
 	k := leafKernels.Get(leafKey{t.Leaf, b.Data.Type, t.Solve}, defineLeaf)
-	return kernel.Run(s, k, launch.Grid(kernel.CeilDiv(b.Cols, t.Leaf.Strip)), args)
+	return kit.Run(s, k, launch.Grid(kit.CeilDiv(b.Cols, t.Leaf.Strip)), args)
 }
 
 // passStrided adds the arguments of a [strided] matrix, whose rows or columns may be reversed.

@@ -9,11 +9,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/oxicuda-go/oxicuda/blas"
-	"github.com/oxicuda-go/oxicuda/blas/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/blas/internal/level3"
 	"github.com/oxicuda-go/oxicuda/blas/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch/gputest"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -84,7 +84,7 @@ func TestEveryOrientation(t *testing.T) {
 func TestMoreStripsThanAGridHolds(t *testing.T) {
 	f := newFixture(t, view.Float32)
 	gputest.RequireLarge(t, f.s)
-	c := f.random("Trsm", view.Full, 1, kernel.MostBlocks(f.s)*level3.LeafFor(f.s.Context().Device(), f.typ, 1, 1).Strip+5, 1, 0)
+	c := f.random("Trsm", view.Full, 1, kit.MaxBlocks(f.s)*level3.LeafFor(f.s.Context().Device(), f.typ, 1, 1).Strip+5, 1, 0)
 	c.leaf = level3.LeafFor(f.s.Context().Device(), f.typ, 1, 1)
 	require.NoError(t, f.run(c))
 	got := f.result(c.b, c)

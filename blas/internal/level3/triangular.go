@@ -2,10 +2,10 @@ package level3
 
 import (
 	"github.com/oxicuda-go/oxicuda/blas/internal/gemm"
-	"github.com/oxicuda-go/oxicuda/blas/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/blas/internal/level2"
 	"github.com/oxicuda-go/oxicuda/blas/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 )
 
 // Triangular is B = Alpha·A·B or B = Alpha·A⁻¹·B, or either with A on the right.
@@ -78,7 +78,7 @@ type recursion struct {
 }
 
 // half returns about half of n rows, in whole leaves, so that every block starts aligned.
-func (r *recursion) half(n int) int { return kernel.CeilDiv(n, 2*r.Leaf.Order) * r.Leaf.Order }
+func (r *recursion) half(n int) int { return kit.CeilDiv(n, 2*r.Leaf.Order) * r.Leaf.Order }
 
 // apply does the operation with the triangle that has those rows.
 func (r *recursion) apply(rows span, alpha complex128) error {

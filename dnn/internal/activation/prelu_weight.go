@@ -7,6 +7,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/layout"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -32,7 +33,7 @@ func weightGradient(s *driver.Stream, dWeight, dy, x view.Tensor) error {
 	x, dy = around(x), around(dy)
 	for last := false; !last; {
 		outer, inner := max(x.Shape[0], 1), max(x.Shape[2], 1)
-		outer, inner = kernel.CeilDiv(outer, fan), kernel.CeilDiv(inner, fan/min(outer, fan))
+		outer, inner = kit.CeilDiv(outer, fan), kit.CeilDiv(inner, fan/min(outer, fan))
 		sums := view.Strided(dWeight.Data, []int{1, channels, 1}, []int{0, dWeight.Strides[0], 0})
 		if last = outer*inner == 1; !last {
 			sums = stage.Scratch(s, view.Packed(view.Array{Type: view.Float32}, outer, channels, inner))
@@ -43,7 +44,7 @@ func weightGradient(s *driver.Stream, dWeight, dy, x view.Tensor) error {
 		call, f := kernel.NewCall(), folder{kernel.SlotOf(sums), kernel.SlotOf(x), kernel.SlotOf(dy)}
 		call.AddStrided(sums, x, dy)
 		call.AddInts(sums.Len(), outer, channels, inner, x.Shape[0], x.Shape[2])
-		if err := call.Run(s, kernel.Of(f), kernel.Grid(s, kernel.CeilDiv(sums.Len(), foldThreads))); err != nil {
+		if err := call.Run(s, kernel.Of(f), kit.Grid(s, kit.CeilDiv(sums.Len(), foldThreads))); err != nil {
 			return err
 		}
 		x, dy = sums, view.Tensor{}

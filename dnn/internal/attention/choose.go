@@ -7,6 +7,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/layout"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -116,6 +117,6 @@ func (p *Problem) align(s *driver.Stream, stage *layout.Stage, role view.Role, t
 // aligned returns t with row-major strides, and its rows a multiple of 16 bytes apart.
 func aligned(t view.Tensor) view.Tensor {
 	n := 16 / t.Data.Type.Size()
-	t.Strides = view.Packed(t.Data, t.Shape[0], t.Shape[1], t.Shape[2], kernel.CeilDiv(t.Shape[3], n)*n).Strides
+	t.Strides = view.Packed(t.Data, t.Shape[0], t.Shape[1], t.Shape[2], kit.CeilDiv(t.Shape[3], n)*n).Strides
 	return t
 }

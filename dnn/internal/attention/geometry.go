@@ -6,6 +6,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -102,7 +103,7 @@ func (p *Problem) places(of side, rows int) int {
 	if p.Packed && p.Sequences > 0 {
 		return heads * (length/rows + p.Sequences)
 	}
-	return p.Sequences * heads * kernel.CeilDiv(length, rows)
+	return p.Sequences * heads * kit.CeilDiv(length, rows)
 }
 
 // Place returns tile n of one side: its sequence, its head on that side, and its first

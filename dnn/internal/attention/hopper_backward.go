@@ -7,6 +7,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/dtype"
@@ -57,7 +58,7 @@ func hopperBackwardFits(s *driver.Stream, p Problem) bool {
 func hopperBackward(s *driver.Stream, p Problem) error {
 	all := headRange{0, p.Q.Shape[0] * p.KVHeads}
 	saved := p.savedHeads(s.Context().Device().Processors)
-	tickets, err := newTickets(s, 1+kernel.CeilDiv(all.count, cmp.Or(saved, all.count))) // a counter for each launch
+	tickets, err := newTickets(s, 1+kit.CeilDiv(all.count, cmp.Or(saved, all.count))) // a counter for each launch
 	if err != nil {
 		return err
 	}
@@ -94,25 +95,25 @@ func (p *Problem) hopperGradient(of side, saves bool) hopperGradient {
 // runGradient launches one side's kernel. If it is given saved, each side's jobs use one of those.
 func (p *Problem) runGradient(s *driver.Stream, of side, heads [2]headRange, tickets memory.Buffer[int32], pairs view.Tensor, saved *[2]view.Tensor) error {
 	v, call := p.hopperGradient(of, saved != nil), kernel.NewCall()
-	p.pass(&call.Args)
-	grid := p.passJobs(s, &call.Args, v.rows(), heads, tickets)
+	p.pass(call.Args)
+	grid := p.passJobs(s, call.Args, v.rows(), heads, tickets)
 	pairs.Rank = 3
-	passStrided(&call.Args, pairs)
+	passStrided(call.Args, pairs)
 	operands := [...][2]*view.Tensor{querySide: {&p.Q, &p.DOut}, keySide: {&p.K, &p.V}}
 	for _, t := range [...]*view.Tensor{operands[of][0], operands[of][1], operands[1-of][0], operands[1-of][1]} {
-		passHeads(&call.Args, *t)
+		passHeads(call.Args, *t)
 	}
 	if of == querySide {
-		passStrided(&call.Args, p.DQ)
+		passStrided(call.Args, p.DQ)
 	} else {
-		passStrided(&call.Args, p.DK)
-		passStrided(&call.Args, p.DV)
+		passStrided(call.Args, p.DK)
+		passStrided(call.Args, p.DV)
 	}
 	if v.saves {
-		passHeads(&call.Args, saved[keySide])
-		passHeads(&call.Args, saved[querySide])
-		passHeads(&call.Args, p.K)
-		passStrided(&call.Args, p.DQ)
+		passHeads(call.Args, saved[keySide])
+		passHeads(call.Args, saved[querySide])
+		passHeads(call.Args, p.K)
+		passStrided(call.Args, p.DQ)
 	}
 	return call.Run(s, kernel.Of(v), grid)
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
@@ -42,12 +43,12 @@ func (p *Problem) passJobs(s *driver.Stream, args *launch.Args, rows int, heads 
 		group := [...]int{p.Group(), 1}[of]
 		tiles := p.places(side(of), rows) / (p.Q.Shape[0] * p.KVHeads * group)
 		streamed := 2 * (p.Size + p.ValueSize) * [...]int{p.Keys, p.Queries * p.Group()}[of] // bytes, for each head of k
-		sections := kernel.CeilDiv(r.count, max(sectionBytes/streamed, 1))
+		sections := kit.CeilDiv(r.count, max(sectionBytes/streamed, 1))
 		jobs[of] = r.count * group * tiles
-		args.AddInts(r.first*group, r.count*group, tiles, kernel.CeilDiv(r.count, max(sections, 1))*group)
+		args.AddInts(r.first*group, r.count*group, tiles, kit.CeilDiv(r.count, max(sections, 1))*group)
 	}
 	rounds := cmp.Or(min(jobs[0], jobs[1]), jobs[0]+jobs[1])
-	args.AddInts(rounds, kernel.CeilDiv(jobs[0], rounds), kernel.CeilDiv(jobs[1], rounds))
+	args.AddInts(rounds, kit.CeilDiv(jobs[0], rounds), kit.CeilDiv(jobs[1], rounds))
 	return launch.Grid(min(jobs[0]+jobs[1], s.Context().Device().Processors))
 }
 

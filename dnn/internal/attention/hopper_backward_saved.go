@@ -1,9 +1,9 @@
 package attention
 
 import (
-	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/tile"
@@ -27,7 +27,7 @@ func (p *Problem) savedHeads(processors int) int {
 	}
 	heads := p.Q.Shape[0] * p.KVHeads
 	operands := 4 * float64(p.Q.Len()+p.K.Len()+p.V.Len()+p.Out.Len()) // two bytes each, and as many for their gradients
-	each := 2 * float64(p.Group()*kernel.CeilDiv(p.Queries, groupRows)*groupRows) * float64(p.Keys)
+	each := 2 * float64(p.Group()*kit.CeilDiv(p.Queries, groupRows)*groupRows) * float64(p.Keys)
 	most := int(min(savedShare*operands, maxSavedBytes) / each)
 	switch {
 	case most >= heads:
@@ -35,8 +35,8 @@ func (p *Problem) savedHeads(processors int) int {
 	case most < 2 || p.Before+p.After < p.Keys/2: // a narrow window would leave each launch little to do
 		return 0
 	}
-	most = kernel.CeilDiv(heads, kernel.CeilDiv(heads, most/2)) // one lot is read while the next is written
-	if float64(most*kernel.CeilDiv(p.Keys, savedTiling.rows())) < savedRounds*float64(processors) {
+	most = kit.CeilDiv(heads, kit.CeilDiv(heads, most/2)) // one lot is read while the next is written
+	if float64(most*kit.CeilDiv(p.Keys, savedTiling.rows())) < savedRounds*float64(processors) {
 		return 0
 	}
 	return most
@@ -45,7 +45,7 @@ func (p *Problem) savedHeads(processors int) int {
 // backwardSaving makes all three gradients, for so many heads of k at a time.
 func (p *Problem) backwardSaving(s *driver.Stream, lot int, pairs view.Tensor, tickets memory.Buffer[int32]) error {
 	all := p.Q.Shape[0] * p.KVHeads
-	lots, room := kernel.CeilDiv(all, lot), view.Packed(view.Array{}, lot*p.Group(), kernel.CeilDiv(p.Queries, groupRows), p.Keys, groupRows)
+	lots, room := kit.CeilDiv(all, lot), view.Packed(view.Array{}, lot*p.Group(), kit.CeilDiv(p.Queries, groupRows), p.Keys, groupRows)
 	data, err := view.Scratch(s, p.Type, min(lots, 2)*room.Len())
 	if err != nil {
 		return err

@@ -54,7 +54,7 @@ func (p *Problem) runFlash(s *driver.Stream, v flash, processors int) error {
 	}
 	defer plan.tickets.Close()
 	call := kernel.NewCall()
-	args := &call.Args
+	args := call.Args
 	p.pass(args)
 	plan.pass(args)
 	passHeads(args, p.Q)

@@ -4,6 +4,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/tile"
@@ -32,7 +33,7 @@ func (p *Problem) planFlash(s *driver.Stream, v flash, processors int) (plan fla
 	heads := p.Q.Shape[0] * p.Heads
 	plan.tiles, plan.last = plan.places/heads, 1
 	if p.Banded() && !p.Packed {
-		plan.last = min(heads, kernel.CeilDiv(lastRounds*plan.workers, plan.tiles))
+		plan.last = min(heads, kit.CeilDiv(lastRounds*plan.workers, plan.tiles))
 	}
 	if !p.Ragged() {
 		plan.lift = (plan.tiles*rows - p.Queries) / groupRows * groupRows

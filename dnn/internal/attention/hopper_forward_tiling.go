@@ -1,7 +1,7 @@
 package attention
 
 import (
-	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx/tile"
 )
 
@@ -65,7 +65,7 @@ func (p *Problem) chooseFlash(processors int) flash {
 	}
 	best, least := 0, 0
 	for consumers := 1; consumers < len(steps); consumers++ {
-		if cost := kernel.CeilDiv(p.places(querySide, consumers*groupRows), processors) * steps[consumers]; best == 0 || cost <= least {
+		if cost := kit.CeilDiv(p.places(querySide, consumers*groupRows), processors) * steps[consumers]; best == 0 || cost <= least {
 			best, least = consumers, cost
 		}
 	}

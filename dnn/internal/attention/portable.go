@@ -8,6 +8,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -77,16 +78,16 @@ func (p *Problem) runPortable(s *driver.Stream, r result, dst, statistics view.T
 		return nil
 	}
 	call := kernel.NewCall()
-	p.pass(&call.Args)
+	p.pass(call.Args)
 	call.AddInts(places)
 	for _, t := range [...]*view.Tensor{&dst, &p.Q, &p.K, &p.V, &p.DOut} {
 		if !t.Absent() {
-			passStrided(&call.Args, *t)
+			passStrided(call.Args, *t)
 		}
 	}
 	statistics.Rank = 3
-	passStrided(&call.Args, statistics)
-	return call.Run(s, kernel.Of(v), kernel.Grid(s, places))
+	passStrided(call.Args, statistics)
+	return call.Run(s, kernel.Of(v), kit.Grid(s, places))
 }
 
 func (v portable) Name() string {
@@ -123,7 +124,7 @@ func (v portable) Define(k *ptx.Builder) {
 	b.statistics = matrix{Buffer: statistics(k, view.Float32), strides: kernel.Ints(k, 3)}
 	k.EndPrologue()
 
-	for n := range kernel.Blocks(k, places) {
+	for n := range kit.Blocks(k, places) {
 		seq, head, first := b.Place(v.result.side(), n, v.tall)
 		sums := b.sums(v.width)
 		if v.result == output {

@@ -7,6 +7,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -16,7 +17,7 @@ const helperThreads = 256
 // number of its queries, and then of its keys. These lie in the tensors, whatever it is given.
 func (p *Problem) locate(s *driver.Stream) error {
 	call := kernel.NewCall()
-	p.spans.Pass(&call.Args)
+	p.spans.Pass(call.Args)
 	call.AddInts(p.Sequences, bit(p.Packed))
 	limits := [...]view.Tensor{p.queryLimits, p.keyLimits}
 	for of, t := range limits {
@@ -24,10 +25,10 @@ func (p *Problem) locate(s *driver.Stream) error {
 		if !given {
 			t = limits[1-of]
 		}
-		passStrided(&call.Args, t)
+		passStrided(call.Args, t)
 		call.AddInts(bit(given), [...]int{p.Queries, p.Keys}[of])
 	}
-	return call.Run(s, locator, kernel.Grid(s, p.Sequences/helperThreads+1))
+	return call.Run(s, locator, kit.Grid(s, p.Sequences/helperThreads+1))
 }
 
 var locator = ptx.Define("dnn_attention_locate", func(k *ptx.Builder, spans ptx.Out[int32], sequences, packed ptx.Int) {
@@ -57,13 +58,13 @@ func (p *Problem) clear(s *driver.Stream, of side, t view.Tensor, value float64)
 	if t.Span() == 0 || [...]bool{p.queryLimits.Absent(), p.keyLimits.Absent()}[of] {
 		return nil
 	}
-	call, tiles := kernel.NewCall(), t.Shape[0]*t.Shape[1]*kernel.CeilDiv(t.Shape[2], clearRows)
-	t.Data.Pass(&call.Args)
-	p.spans.Slice(2*int(of), p.spans.Len()).Pass(&call.Args)
+	call, tiles := kernel.NewCall(), t.Shape[0]*t.Shape[1]*kit.CeilDiv(t.Shape[2], clearRows)
+	t.Data.Pass(call.Args)
+	p.spans.Slice(2*int(of), p.spans.Len()).Pass(call.Args)
 	call.AddInts(t.Strides[:4]...)
 	call.AddInts(tiles, t.Shape[1], t.Shape[2], max(t.Shape[3], 1), bit(p.Packed)*max(p.Sequences-1, 0))
 	call.AddFloats(value)
-	return call.Run(s, kernel.Of(clearer{t.Data.Type}), kernel.Grid(s, tiles))
+	return call.Run(s, kernel.Of(clearer{t.Data.Type}), kit.Grid(s, tiles))
 }
 
 const clearRows = 128 // that a block looks at
@@ -77,7 +78,7 @@ func (c clearer) Define(k *ptx.Builder) {
 	dst, spans, strides := kernel.InOut(k, c.Type), ptx.Param[ptx.In[int32]](k), kernel.Ints(k, 4)
 	tiles, heads, rows, size, further, value := kernel.Int(k), kernel.Int(k), kernel.Int(k), kernel.Int(k), kernel.Int(k), kernel.Scalar(k)
 	span := func(i ptx.Int, part int) ptx.Int { return ptx.Convert[int](spans.At(i.MulC(4).AddC(part))) }
-	for n := range kernel.Blocks(k, tiles) {
+	for n := range kit.Blocks(k, tiles) {
 		at := kernel.Unravel(n, heads, rows.AddC(clearRows-1).DivC(clearRows))
 		first, last := at[2].MulC(clearRows), at[0].Add(further) // an item has the sequences from its own to last
 		from, to, end := span(at[0], 0), span(last, 0).Add(span(last, 1)), first.AddC(clearRows).Min(rows)

@@ -6,6 +6,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -28,12 +29,12 @@ func (p *Problem) statistics(s *driver.Stream) (view.Tensor, error) {
 		v.vector = n
 	}
 	call := kernel.NewCall()
-	data.Pass(&call.Args)
-	passStrided(&call.Args, p.LogSumExp)
-	passStrided(&call.Args, p.Out)
-	passStrided(&call.Args, p.DOut)
+	data.Pass(call.Args)
+	passStrided(call.Args, p.LogSumExp)
+	passStrided(call.Args, p.Out)
+	passStrided(call.Args, p.DOut)
 	call.AddInts(rows, p.Heads, p.Queries, p.ValueSize)
-	if err := call.Run(s, kernel.Of(v), kernel.Grid(s, kernel.CeilDiv(rows, helperThreads/rowThreads))); err != nil {
+	if err := call.Run(s, kernel.Of(v), kit.Grid(s, kit.CeilDiv(rows, helperThreads/rowThreads))); err != nil {
 		data.Close()
 		return view.Tensor{}, err
 	}
@@ -73,7 +74,7 @@ func (v statistician) Define(k *ptx.Builder) {
 	rows, heads, queries, size := kernel.Int(k), kernel.Int(k), kernel.Int(k), kernel.Int(k)
 	parts, thread := ptx.NewShared[float32](k, helperThreads), k.ThreadIdx().X
 	k.EndPrologue()
-	for n := range kernel.Blocks(k, rows.AddC(perBlock-1).DivC(perBlock)) {
+	for n := range kit.Blocks(k, rows.AddC(perBlock-1).DivC(perBlock)) {
 		row, lane := n.MulC(perBlock).Add(thread.DivC(rowThreads)), thread.RemC(rowThreads)
 		index, sum := kernel.Unravel(row.Min(rows.SubC(1)), heads, queries), kernel.Vars(k, 1, 0)[0]
 		for col := range k.Stride(lane.MulC(v.vector), size, k.Int(rowThreads*v.vector)) {

@@ -7,6 +7,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/dtype"
 	"github.com/oxicuda-go/oxicuda/ptx/tile"
@@ -45,7 +46,7 @@ func warpsFit(s *driver.Stream, p Problem) bool {
 
 func warpWidth(size int) int {
 	step := 32 << bit(size > 128)
-	return kernel.CeilDiv(size, step) * step
+	return kit.CeilDiv(size, step) * step
 }
 
 // warped returns the kernel for a result, on a device that gives a block so much shared memory.
@@ -90,17 +91,17 @@ func (v warped) sharedBytes() int {
 func (p *Problem) runWarped(s *driver.Stream, r result, others ...view.Tensor) error {
 	v := p.warped(r, s.Context().Device().MaxShared)
 	call, places := kernel.NewCall(), p.places(r.side(), v.rows())
-	p.pass(&call.Args)
+	p.pass(call.Args)
 	call.AddInts(places, bit(!p.LogSumExp.Absent()))
 	for _, list := range [...][]view.Tensor{{p.Q, p.K, p.V}, others} {
 		for _, t := range list {
-			t.Data.Pass(&call.Args)
+			t.Data.Pass(call.Args)
 			for dim, size := range t.Shape[:3] {
 				call.AddInts(t.Strides[dim] * bit(size > 1)) // even a copy of nothing needs an aligned address
 			}
 		}
 	}
-	return call.Run(s, kernel.Of(v), kernel.Grid(s, places))
+	return call.Run(s, kernel.Of(v), kit.Grid(s, places))
 }
 
 func (v warped) Name() string {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/tile"
 )
@@ -59,7 +60,7 @@ func defineWarpBackward[T tile.Half](b *warpBlock, q, key, value warpInput[T]) {
 	warp := tile.Warp(k)
 	k.EndPrologue()
 
-	for n := range kernel.Blocks(k, b.places) {
+	for n := range kit.Blocks(k, b.places) {
 		seq, head, first := b.Place(of, n, b.rows())
 		if of == keySide {
 			seq = seq.T()

@@ -6,6 +6,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/tile"
 )
@@ -32,7 +33,7 @@ func defineWarpForward[T tile.Half](b *warpBlock, q, key, value warpInput[T]) {
 	}
 	k.EndPrologue()
 
-	for n := range kernel.Blocks(k, b.places) {
+	for n := range kit.Blocks(k, b.places) {
 		seq, head, first := b.Place(querySide, n, b.rows())
 		seen, kvHead, row := seq.Blocks(first, b.rows(), b.cols), head.Div(b.Group), first.Add(warp.MulC(b.warpRows))
 		k.If(seen.First.Lt(seen.End), func() {

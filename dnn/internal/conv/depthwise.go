@@ -9,6 +9,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/layout"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -54,10 +55,10 @@ func (v depthwise) run(s *driver.Stream, p Problem) error {
 	v.pass(call, &p)
 	call.AddDivisors(vectors/lanes, lanes, p.W.Shape[space])
 	call.AddInts(count, p.Channels()*p.W.Shape[space]*p.W.Shape[space+1], p.W.Shape[rank-1]-v.rest)
-	p.W.Data.Pass(&call.Args)
-	p.Y.Data.Pass(&call.Args)
+	p.W.Data.Pass(call.Args)
+	p.Y.Data.Pass(call.Args)
 	p.passFusion(call)
-	return call.Run(s, kernel.Of(v), kernel.Grid(s, kernel.CeilDiv(count, depthwiseThreads)))
+	return call.Run(s, kernel.Of(v), kit.Grid(s, kit.CeilDiv(count, depthwiseThreads)))
 }
 
 func (v depthwise) Name() string {

@@ -9,6 +9,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -45,18 +46,18 @@ func (v depthwiseGradient) run(s *driver.Stream, p Problem) error {
 	}
 	vectors := p.Y.Shape[channel] / v.vector
 	shift := bits.Len(uint(min(v.lanes(&p), vectors) - 1))
-	patches := [...]int{kernel.CeilDiv(vectors, 1<<shift), p.W.Shape[space], p.W.Shape[space+1] / v.rows, kernel.CeilDiv(p.W.Shape[rank-1], v.taps)}
+	patches := [...]int{kit.CeilDiv(vectors, 1<<shift), p.W.Shape[space], p.W.Shape[space+1] / v.rows, kit.CeilDiv(p.W.Shape[rank-1], v.taps)}
 	jobs, walkers := patches[0]*patches[1]*patches[2]*patches[3], blockThreads>>shift
-	steps := kernel.CeilDiv(v.count(&p), walkers)
+	steps := kit.CeilDiv(v.count(&p), walkers)
 	parts := p.parts(s, jobs, v.resident(), steps, 4)
 	return inParts(s, &p, parts, func(partial view.Array) error {
 		call := kernel.NewCall()
 		v.pass(call, &p)
 		call.AddDivisors(patches[:]...)
-		call.AddInts(jobs*parts, kernel.CeilDiv(steps, parts)*walkers, v.count(&p), shift, p.Y.Shape[channel])
-		p.Y.Data.Pass(&call.Args)
-		partial.Pass(&call.Args)
-		return call.Run(s, kernel.Of(v), kernel.Grid(s, jobs*parts))
+		call.AddInts(jobs*parts, kit.CeilDiv(steps, parts)*walkers, v.count(&p), shift, p.Y.Shape[channel])
+		p.Y.Data.Pass(call.Args)
+		partial.Pass(call.Args)
+		return call.Run(s, kernel.Of(v), kit.Grid(s, jobs*parts))
 	})
 }
 
@@ -79,7 +80,7 @@ func (v depthwiseGradient) Define(k *ptx.Builder) {
 	thread, lanes, folder := k.ThreadIdx().X, k.Int(1).Shl(shift), newFolder(k, min(12, v.rows*v.taps*v.vector))
 	k.EndPrologue()
 
-	for n := range kernel.Blocks(k, jobs) {
+	for n := range kit.Blocks(k, jobs) {
 		job := unravel(n, patches...)
 		filter := job[1].Shl(shift).Add(thread.And(lanes.SubC(1))).MulC(v.vector)
 		start, top, left := job[0].Mul(share), job[3].MulC(v.rows), job[4].MulC(v.taps)

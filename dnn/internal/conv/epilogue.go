@@ -54,14 +54,14 @@ func (f fusion) declare(k *ptx.Builder, y kernel.Buffer) epilogue {
 	return e
 }
 
-func (p *Problem) passFusion(call *kernel.Call) {
+func (p *Problem) passFusion(call kernel.Call) {
 	f := p.fusion()
 	if f.bias != 0 {
-		p.Bias.Data.Pass(&call.Args)
+		p.Bias.Data.Pass(call.Args)
 		call.AddInts(p.Bias.Strides[0])
 	}
 	if f.residual != 0 && !f.inPlace {
-		p.Residual.Data.Pass(&call.Args)
+		p.Residual.Data.Pass(call.Args)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/tile"
 )
@@ -45,7 +46,7 @@ type job struct {
 // each is a device loop over this block's jobs.
 func (f *frame) each() iter.Seq[job] {
 	return func(yield func(job) bool) {
-		kernel.Blocks(f.k, f.jobs)(func(n ptx.Int) bool {
+		kit.Blocks(f.k, f.jobs)(func(n ptx.Int) bool {
 			index := unravel(n, f.counts...)
 			j := job{frame: f, part: index[0], group: index[1], row: index[2].MulC(f.v.rows), col: index[3].MulC(f.v.cols), start: f.k.Int(0), end: f.length}
 			if f.v.gradient {

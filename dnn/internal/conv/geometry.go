@@ -36,7 +36,7 @@ func newGeometry(k *ptx.Builder) *geometry {
 	}
 }
 
-func (p *Problem) passGeometry(call *kernel.Call) {
+func (p *Problem) passGeometry(call kernel.Call) {
 	for _, t := range [...]*view.Tensor{&p.X, &p.W, &p.Y} {
 		call.AddInts(t.Strides[:rank]...)
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -64,7 +65,7 @@ func (h hopper) demand(s *driver.Stream, p *Problem) demand {
 	device := s.Context().Device()
 	d := demand{
 		wish: h.wish, images: p.Y.Shape[outer], planes: p.Y.Shape[space], groups: p.Groups, filters: p.Filters(),
-		rounds:     p.W.Shape[space] * kernel.CeilDiv(p.Channels(), lineLength),
+		rounds:     p.W.Shape[space] * kit.CeilDiv(p.Channels(), lineLength),
 		processors: device.Processors, shared: device.MaxShared,
 	}
 	for i := range d.axes {
@@ -123,12 +124,12 @@ func (h hopper) enqueue(s *driver.Stream, p *Problem) error {
 }
 
 // passMap passes a tensor for TMA, with its channels last.
-func passMap(call *kernel.Call, t view.Tensor) {
+func passMap(call kernel.Call, t view.Tensor) {
 	t = t.Permute(outer, space, space+1, space+2, channel)
 	for dim, size := range t.Shape[:rank-1] {
 		if size == 1 {
 			t.Strides[dim] = pieceBytes
 		}
 	}
-	t.Data.PassTensor(&call.Args, t.Shape[:rank], t.Strides[:rank])
+	t.Data.PassTensor(call.Args, t.Shape[:rank], t.Strides[:rank])
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/dtype"
 	"github.com/oxicuda-go/oxicuda/ptx/tile"
@@ -58,7 +59,7 @@ type corner struct{ image, plane, row, col, filter, channel ptx.Int }
 // each is a device loop over this block's tiles.
 func (f hopperFrame) each() iter.Seq[corner] {
 	return func(yield func(corner) bool) {
-		kernel.Blocks(f.k, f.tiles)(func(n ptx.Int) bool {
+		kit.Blocks(f.k, f.tiles)(func(n ptx.Int) bool {
 			i := unravel(n, f.counts...)
 			filter := i[4].Mul(f.filters).Add(i[5].MulC(f.v.panels * lineLength))
 			return yield(corner{i[0].MulC(f.v.images), i[1], i[2].MulC(f.v.y.size), i[3].MulC(f.v.x.size), filter, i[4].Mul(f.channels)})

@@ -3,7 +3,7 @@ package conv
 import (
 	"sync"
 
-	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 )
 
 const (
@@ -52,7 +52,7 @@ func (p plan) pixels() int { return p.images * p.y.size * p.x.size }
 
 // width returns how many lines of a window each warpgroup multiplies.
 func (p plan) width() int {
-	return wholeGroups(kernel.CeilDiv(p.line(p.images-1, p.y.size-1, p.x.size), hopperConsumers/p.panels))
+	return wholeGroups(kit.CeilDiv(p.line(p.images-1, p.y.size-1, p.x.size), hopperConsumers/p.panels))
 }
 
 // loaded returns the lines of a window that TMA fills.
@@ -64,7 +64,7 @@ func (p plan) slotLines() int {
 	return wholeGroups(max(p.loaded(), reach+p.width()*hopperConsumers/p.panels))
 }
 
-func wholeGroups(lines int) int { return kernel.CeilDiv(lines, lineGroup) * lineGroup }
+func wholeGroups(lines int) int { return kit.CeilDiv(lines, lineGroup) * lineGroup }
 
 // deepened returns p with the most stages that fit, and whether those are enough.
 // The ring that looks fewer steps ahead grows first.
@@ -108,8 +108,8 @@ const (
 
 func (d *demand) counts(p plan) [6]int {
 	return [...]int{
-		kernel.CeilDiv(d.images, p.images), d.planes, kernel.CeilDiv(d.axes[0].size, p.y.size), kernel.CeilDiv(d.axes[1].size, p.x.size),
-		d.groups, kernel.CeilDiv(d.filters, p.panels*lineLength),
+		kit.CeilDiv(d.images, p.images), d.planes, kit.CeilDiv(d.axes[0].size, p.y.size), kit.CeilDiv(d.axes[1].size, p.x.size),
+		d.groups, kit.CeilDiv(d.filters, p.panels*lineLength),
 	}
 }
 
@@ -129,7 +129,7 @@ func (d *demand) cycles(p plan) int {
 	loads := (taps*p.panels*lineLength + windows*p.loaded()) * lineBytes / bytesPerCycle
 	round := max(taps*step, loads, windows*latency/(p.windows-1)) + loads/16
 	round += windows * p.images * p.y.box() // long rows suit memory better
-	return kernel.CeilDiv(d.tiles(p), d.processors) * (d.rounds*round + epilogue + p.width())
+	return kit.CeilDiv(d.tiles(p), d.processors) * (d.rounds*round + epilogue + p.width())
 }
 
 // A box is compiled in, so its sides come from a short list.

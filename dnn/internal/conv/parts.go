@@ -8,6 +8,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -19,7 +20,7 @@ func (p *Problem) parts(s *driver.Stream, jobs, resident, steps, overhead int) i
 	best, least := 1, math.MaxInt
 	for turns := range 5 {
 		n := max(1, min(turns*slots/jobs, room, steps))
-		if cost := kernel.CeilDiv(n*jobs, slots) * (kernel.CeilDiv(steps, n) + overhead); cost < least {
+		if cost := kit.CeilDiv(n*jobs, slots) * (kit.CeilDiv(steps, n) + overhead); cost < least {
 			best, least = n, cost
 		}
 	}
@@ -42,12 +43,12 @@ func inParts(s *driver.Stream, p *Problem, parts int, sum func(partial view.Arra
 	}
 	shift := max(3, bits.Len(blockThreads-1)-bits.Len(uint((parts-1)/partsEach)))
 	call := kernel.NewCall()
-	w.Data.Pass(&call.Args)
-	partial.Pass(&call.Args)
+	w.Data.Pass(call.Args)
+	partial.Pass(call.Args)
 	call.AddInts(w.Strides[:rank]...)
 	call.AddDivisors(w.Shape[1:rank]...)
 	call.AddInts(w.Len(), parts, shift)
-	return call.Run(s, kernel.Of(adder{w.Data.Type}), kernel.Grid(s, kernel.CeilDiv(w.Len(), 1<<shift)))
+	return call.Run(s, kernel.Of(adder{w.Data.Type}), kit.Grid(s, kit.CeilDiv(w.Len(), 1<<shift)))
 }
 
 // partsEach is how many parts a thread adds before others are called to help.
@@ -65,7 +66,7 @@ func (a adder) Define(k *ptx.Builder) {
 	count, parts, shift := kernel.Int(k), kernel.Int(k), kernel.Int(k)
 	thread, width, folder := k.ThreadIdx().X, k.Int(1).Shl(shift), newFolder(k, 1)
 	k.EndPrologue()
-	for block := range kernel.Blocks(k, count.Add(width).SubC(1).Shr(shift)) {
+	for block := range kit.Blocks(k, count.Add(width).SubC(1).Shr(shift)) {
 		n, sum := block.Shl(shift).Add(thread.And(width.SubC(1))), kernel.Vars(k, 1, 0)
 		for part := range k.Stride(thread.Shr(shift), parts, k.Int(blockThreads).Shr(shift)) {
 			sum[0].Set(sum[0].Get().Add(partial.At(part.Mul(count).Add(n.Min(count.SubC(1))))))

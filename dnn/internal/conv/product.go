@@ -7,6 +7,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -33,7 +34,7 @@ func (v product) extent(p *Problem) (rows, length int) {
 
 func (v product) tiles(p *Problem) int {
 	rows, _ := v.extent(p)
-	return p.Groups * kernel.CeilDiv(rows, v.rows) * kernel.CeilDiv(p.Filters(), v.cols)
+	return p.Groups * kit.CeilDiv(rows, v.rows) * kit.CeilDiv(p.Filters(), v.cols)
 }
 
 func (v product) name(family string) string {
@@ -56,7 +57,7 @@ func (v product) settled(s *driver.Stream, p *Problem, tilings []tiling, loadCos
 	for _, v.tiling = range tilings {
 		turns := v.tiles(p) // a gradient's are cut up until they fill the device
 		if !v.gradient {
-			turns = kernel.CeilDiv(turns, s.Context().Device().Processors)
+			turns = kit.CeilDiv(turns, s.Context().Device().Processors)
 		}
 		if cost := turns * (v.rows*v.cols + loadCost*(2*v.rows+v.cols)); cost < least {
 			best, least = v, cost
@@ -71,7 +72,7 @@ func (v product) multiply(s *driver.Stream, k *ptx.Kernel, p *Problem, resident 
 		return v.enqueue(s, k, p, p.Y.Data, 1)
 	}
 	// To start and end a part costs about as much as eight steps.
-	parts := p.parts(s, v.tiles(p), resident, kernel.CeilDiv(p.Pixels(), v.step), 8)
+	parts := p.parts(s, v.tiles(p), resident, kit.CeilDiv(p.Pixels(), v.step), 8)
 	return inParts(s, p, parts, func(partial view.Array) error { return v.enqueue(s, k, p, partial, parts) })
 }
 
@@ -84,13 +85,13 @@ func (v product) enqueue(s *driver.Stream, k *ptx.Kernel, p *Problem, out view.A
 	}
 	rows, length := v.extent(p)
 	p.passGeometry(call)
-	call.AddDivisors(p.Groups, kernel.CeilDiv(rows, v.rows), kernel.CeilDiv(p.Filters(), v.cols))
-	call.AddInts(v.tiles(p)*parts, kernel.CeilDiv(kernel.CeilDiv(length, v.step), parts)*v.step, flag(channelsInner(&p.Y)))
-	out.Pass(&call.Args)
+	call.AddDivisors(p.Groups, kit.CeilDiv(rows, v.rows), kit.CeilDiv(p.Filters(), v.cols))
+	call.AddInts(v.tiles(p)*parts, kit.CeilDiv(kit.CeilDiv(length, v.step), parts)*v.step, flag(channelsInner(&p.Y)))
+	out.Pass(call.Args)
 	if !v.gradient {
 		p.passFusion(call)
 	}
-	p.X.Data.Pass(&call.Args)
-	other.Data.Pass(&call.Args)
-	return call.Run(s, k, kernel.Grid(s, v.tiles(p)*parts))
+	p.X.Data.Pass(call.Args)
+	other.Data.Pass(call.Args)
+	return call.Run(s, k, kit.Grid(s, v.tiles(p)*parts))
 }

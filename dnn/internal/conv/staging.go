@@ -3,10 +3,10 @@ package conv
 import (
 	"cmp"
 
-	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/layout"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 )
 
 // staging copies the factors that tensor cores cannot gather to channels-last scratch,
@@ -19,7 +19,7 @@ type staging struct {
 // worthStaging is about what the portable kernel does in the time of two more launches.
 const worthStaging = 1 << 24
 
-func padded(channels int) int { return kernel.CeilDiv(channels, piece) * piece }
+func padded(channels int) int { return kit.CeilDiv(channels, piece) * piece }
 
 func (v staging) fits(s *driver.Stream, p Problem) bool {
 	if !halves(s, &p) || p.gathers(v.gradient) || !v.gradient && (depthwise{}).fits(s, p) || float64(p.Y.Len())*float64(p.Depth()) < v.least {

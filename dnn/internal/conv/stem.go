@@ -8,6 +8,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/dtype"
 )
@@ -66,7 +67,7 @@ func (v stem) settled(p *Problem) stem {
 func (v stem) rows() int    { return stemPixels / v.cols }
 func (v stem) threads() int { return stemPixels / (v.strips * stripPixels) * warpLanes }
 func (v stem) volume() int  { return v.taps[0] * v.taps[1] * v.taps[2] }
-func (v stem) steps() int   { return kernel.CeilDiv(v.volume(), stemStep) }
+func (v stem) steps() int   { return kit.CeilDiv(v.volume(), stemStep) }
 
 // halo returns the size of each plane of a tile's input.
 func (v stem) halo() (rows, cols int) {
@@ -81,16 +82,16 @@ func (v stem) shared() int {
 func (v stem) run(s *driver.Stream, p Problem) error {
 	v = v.settled(&p)
 	device, call := s.Context().Device(), kernel.NewCall()
-	down, across := kernel.CeilDiv(p.Y.Shape[space+1], v.rows()), kernel.CeilDiv(p.Y.Shape[space+2], v.cols)
-	tiles, parts := p.Y.Shape[outer]*p.Y.Shape[space]*down*across, kernel.CeilDiv(p.Filters(), v.filters)
+	down, across := kit.CeilDiv(p.Y.Shape[space+1], v.rows()), kit.CeilDiv(p.Y.Shape[space+2], v.cols)
+	tiles, parts := p.Y.Shape[outer]*p.Y.Shape[space]*down*across, kit.CeilDiv(p.Filters(), v.filters)
 	workers := min(tiles, max(1, device.Processors*min(v.blocks, device.MaxShared/v.shared())/parts))
 	p.passGeometry(call)
 	call.AddDivisors(down, across)
 	call.AddInts(tiles)
-	p.Y.Data.Pass(&call.Args)
+	p.Y.Data.Pass(call.Args)
 	p.passFusion(call)
-	p.X.Data.Pass(&call.Args)
-	p.W.Data.Pass(&call.Args)
+	p.X.Data.Pass(call.Args)
+	p.W.Data.Pass(call.Args)
 	return call.Run(s, kernel.Of(v), launch.Grid(workers, parts))
 }
 

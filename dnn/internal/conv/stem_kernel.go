@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/tile"
 )
@@ -34,7 +35,7 @@ func defineStem[T tile.Half](k *ptx.Builder, v stem) {
 		b.weights.Set(at, low)
 		b.weights.Set(at.AddC(2), high)
 	})
-	for n := range kernel.Blocks(k, tiles) {
+	for n := range kit.Blocks(k, tiles) {
 		at := unravel(n, b.out[0], down, across)
 		at[2], at[3] = at[2].MulC(v.rows()), at[3].MulC(v.cols)
 		gatherCells(b, pixels, x, b.x[channel],
@@ -53,7 +54,7 @@ func gatherCells[T tile.Half](b stemBlock, n int, src ptx.In[T], stride ptx.Int,
 ) {
 	const together = 12 // cells whose loads a thread has in flight
 	k, threads, zero := b.k, b.v.threads(), ptx.Const(b.k, *new(T))
-	batch := kernel.CeilDiv(n, kernel.CeilDiv(n, together*threads)*threads)
+	batch := kit.CeilDiv(n, kit.CeilDiv(n, together*threads)*threads)
 	for start := range k.Stride(k.ThreadIdx().X, k.Int(n), k.Int(batch*threads)) {
 		cells, there := make([][stemChannels]ptx.Val[T], batch), make([]ptx.Bool, batch)
 		for i := range cells {

@@ -5,6 +5,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/layout"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -69,7 +70,7 @@ func phases(s *driver.Stream, whole Problem, i int) error {
 // every returns the view of each step-th index along a dimension, from the first on.
 func every(t view.Tensor, dim, first, step int) view.Tensor {
 	t = t.Slice(dim, first, t.Shape[dim])
-	if t.Shape[dim] = kernel.CeilDiv(t.Shape[dim], step); t.Shape[dim] > 1 {
+	if t.Shape[dim] = kit.CeilDiv(t.Shape[dim], step); t.Shape[dim] > 1 {
 		t.Strides[dim] *= step
 	}
 	t.Data = t.Data.Slice(0, t.Span())
@@ -100,16 +101,16 @@ func turn(s *driver.Stream, dst view.Tensor, p *Problem) error {
 	}
 	// A block takes a square of channels and filters, and so uses whole sectors on both sides.
 	wide, tall := min(p.Filters(), side), min(p.Channels(), side)
-	sizes := [...]int{p.W.Shape[space], p.W.Shape[space+1], p.W.Shape[space+2], kernel.CeilDiv(p.Channels(), tall), kernel.CeilDiv(p.Filters(), wide), tall, wide}
+	sizes := [...]int{p.W.Shape[space], p.W.Shape[space+1], p.W.Shape[space+2], kit.CeilDiv(p.Channels(), tall), kit.CeilDiv(p.Filters(), wide), tall, wide}
 	count := p.Groups * p.Taps() * sizes[3] * sizes[4] * tall * wide
 	call := kernel.NewCall()
-	dst.Data.Pass(&call.Args)
-	p.W.Data.Pass(&call.Args)
+	dst.Data.Pass(call.Args)
+	p.W.Data.Pass(call.Args)
 	call.AddInts(dst.Strides[:rank]...)
 	call.AddInts(p.W.Strides[:rank]...)
 	call.AddDivisors(sizes[:]...)
 	call.AddInts(p.Channels(), p.Filters(), count)
-	return call.Run(s, kernel.Of(turner{dst.Data.Type}), kernel.Grid(s, kernel.CeilDiv(count, blockThreads)))
+	return call.Run(s, kernel.Of(turner{dst.Data.Type}), kit.Grid(s, kit.CeilDiv(count, blockThreads)))
 }
 
 type turner struct{ weights view.Type }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -84,7 +85,7 @@ func (p *Problem) exchange() {
 // and the faster of the other two dimensions. Threads that read single pixels lie
 // one below another, which keeps the rows that they share in the first cache.
 func (w window) strips(p *Problem) [3]int {
-	rows, across := p.Y.Shape[space+1], kernel.CeilDiv(p.Y.Shape[space+2], w.strip)
+	rows, across := p.Y.Shape[space+1], kit.CeilDiv(p.Y.Shape[space+2], w.strip)
 	if w.run > 1 {
 		return [3]int{p.Y.Shape[space], rows, across}
 	}
@@ -125,11 +126,11 @@ func (w window) declare(k *ptx.Builder) *windows {
 	return &windows{newGeometry(k), w, k, kernel.NewDivisors(k, 3), kernel.NewDivisor(k), newSource(k, w.operands, w.vector*w.run)}
 }
 
-func (w window) pass(call *kernel.Call, p *Problem) {
+func (w window) pass(call kernel.Call, p *Problem) {
 	strips := w.strips(p)
 	p.passGeometry(call)
 	call.AddDivisors(strips[0], strips[1], strips[2], p.Filters())
-	p.X.Data.Pass(&call.Args)
+	p.X.Data.Pass(call.Args)
 }
 
 // strip is one of them, on the device.

@@ -8,6 +8,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/layout"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -113,10 +114,10 @@ func (p *problem) run(s *driver.Stream, t tuning) error {
 	} else {
 		attend = kernel.Of(p.passPortable(call))
 	}
-	if err := call.Run(s, attend, kernel.Grid(s, plan.blocks)); err != nil || plan.splits == 1 {
+	if err := call.Run(s, attend, kit.Grid(s, plan.blocks)); err != nil || plan.splits == 1 {
 		return err
 	}
-	return p.newCall(plan, parts).Run(s, kernel.Of(combiner{typ}), kernel.Grid(s, kernel.CeilDiv(p.q.Len(), threads)))
+	return p.newCall(plan, parts).Run(s, kernel.Of(combiner{typ}), kit.Grid(s, kit.CeilDiv(p.q.Len(), threads)))
 }
 
 // plan is how the work is cut up. The lengths are known only on the device, so this
@@ -135,22 +136,22 @@ func (p *problem) plan(rows, processors int, t tuning) plan {
 		keys = min(keys, p.window+queries)
 	}
 	n := plan{
-		rowTiles: kernel.CeilDiv(p.group()*queries, rows),
-		shortest: kernel.CeilDiv(t.shortest, 2*tileKeys*p.q.Shape[3]*p.q.Data.Type.Size()), longest: t.longest / tileKeys,
+		rowTiles: kit.CeilDiv(p.group()*queries, rows),
+		shortest: kit.CeilDiv(t.shortest, 2*tileKeys*p.q.Shape[3]*p.q.Data.Type.Size()), longest: t.longest / tileKeys,
 	}
-	unsplit, busy := p.q.Shape[0]*p.Keys.Shape[1]*n.rowTiles, kernel.CeilDiv(processors*t.busy, 100)
-	n.enough = max(min(kernel.CeilDiv(busy, unsplit), keys/tileKeys/n.shortest, maxSplits), 1)
-	n.splits = max(n.enough, min(kernel.CeilDiv(keys, t.longest), maxWaves*busy/unsplit, maxSplits))
+	unsplit, busy := p.q.Shape[0]*p.Keys.Shape[1]*n.rowTiles, kit.CeilDiv(processors*t.busy, 100)
+	n.enough = max(min(kit.CeilDiv(busy, unsplit), keys/tileKeys/n.shortest, maxSplits), 1)
+	n.splits = max(n.enough, min(kit.CeilDiv(keys, t.longest), maxWaves*busy/unsplit, maxSplits))
 	n.blocks = unsplit * n.splits
 	return n
 }
 
 // newCall returns one with the arguments of declareFrame.
-func (p *problem) newCall(n plan, parts view.Array) *kernel.Call {
+func (p *problem) newCall(n plan, parts view.Array) kernel.Call {
 	call := kernel.NewCall()
 	p.passPaging(call)
 	passStrided(call, p.out)
-	parts.Pass(&call.Args)
+	parts.Pass(call.Args)
 	call.AddInts(p.q.Shape[0], p.Keys.Shape[1], p.group(), p.q.Shape[2], p.q.Shape[3], p.window)
 	call.AddInts(n.blocks, n.rowTiles, n.splits, n.enough, n.shortest, n.longest)
 	call.AddFloats(p.scale * math.Log2E)

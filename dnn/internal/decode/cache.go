@@ -59,14 +59,14 @@ func vectors(n int, tensors ...view.Tensor) bool {
 }
 
 // passStrided adds tensors of four dimensions, each followed by its strides.
-func passStrided(call *kernel.Call, tensors ...view.Tensor) {
+func passStrided(call kernel.Call, tensors ...view.Tensor) {
 	for _, t := range tensors {
-		t.Data.Pass(&call.Args)
+		t.Data.Pass(call.Args)
 		passStrides(call, t)
 	}
 }
 
-func passStrides(call *kernel.Call, t view.Tensor) {
+func passStrides(call kernel.Call, t view.Tensor) {
 	for dim, size := range t.Dims() {
 		call.AddInts(t.Strides[dim] * min(size-1, 1)) // even a copy of nothing needs an aligned address
 	}
@@ -85,10 +85,10 @@ func declareStrided(k *ptx.Builder, data kernel.Buffer) strided {
 func (x strided) offset(index ...ptx.Int) ptx.Int { return kernel.Offset(index, x.strides) }
 
 // passPaging adds the arguments of declarePaging.
-func (c *Cache) passPaging(call *kernel.Call) {
+func (c *Cache) passPaging(call kernel.Call) {
 	for _, t := range [...]view.Tensor{c.Table, c.Lengths} {
 		t.Data.Type = view.Int32 // an absent one is an empty buffer
-		t.Data.Pass(&call.Args)
+		t.Data.Pass(call.Args)
 	}
 	shift := positionBits
 	if !c.Table.Absent() {

@@ -3,6 +3,7 @@ package decode
 import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -69,7 +70,7 @@ type job struct {
 
 // jobs has the block do each of its own, which have up to so many rows.
 func (f *frame) jobs(rows int, do func(job)) {
-	for n := range kernel.Blocks(f.k, f.blocks) {
+	for n := range kit.Blocks(f.k, f.blocks) {
 		// Blocks that read the same keys run together, and those that may have nothing to do come last.
 		index := kernel.Unravel(n, f.batch, f.kvHeads, f.rowTiles)
 		j := job{frame: f, span: f.span(index[1]), run: index[0], seq: index[1], kvHead: index[2], firstRow: index[3].MulC(rows)}

@@ -8,6 +8,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -41,7 +42,7 @@ func (c *Cache) move(s *driver.Stream, cached, loose view.Role, k, v view.Tensor
 	c.passPaging(call)
 	call.AddInts(k.Len(), k.Shape[1], k.Shape[2], k.Shape[3])
 	passStrided(call, k, v, c.Keys, c.Values)
-	return call.Run(s, kernel.Of(m), kernel.Grid(s, kernel.CeilDiv(k.Len()/m.vector, threads)))
+	return call.Run(s, kernel.Of(m), kit.Grid(s, kit.CeilDiv(k.Len()/m.vector, threads)))
 }
 
 // mover copies the last tokens of each sequence.

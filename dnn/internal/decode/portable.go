@@ -25,7 +25,7 @@ type portable struct {
 }
 
 // passPortable adds the kernel's own arguments, and returns it.
-func (p *problem) passPortable(call *kernel.Call) portable {
+func (p *problem) passPortable(call kernel.Call) portable {
 	passStrided(call, p.q, p.Keys, p.Values)
 	call.AddInts(max(1<<bits.Len(uint(p.q.Shape[3]-1)/laneCols), leastTeam))
 	if vectors(laneCols, p.Keys, p.Values) {

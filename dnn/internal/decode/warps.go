@@ -38,9 +38,9 @@ func (v warped) Name() string {
 	return fmt.Sprintf("decode_mma_%v_%d_%dx%d", v.typ, v.width, v.warps, v.stages)
 }
 
-func (p *problem) passWarped(call *kernel.Call) {
+func (p *problem) passWarped(call kernel.Call) {
 	for _, t := range [...]view.Tensor{p.q, p.Keys, p.Values} {
-		launch.AddBuffer(&call.Args, view.Typed[uint16](t.Data))
+		launch.AddBuffer(call.Args, view.Typed[uint16](t.Data))
 		passStrides(call, t)
 	}
 }

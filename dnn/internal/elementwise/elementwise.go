@@ -10,6 +10,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/layout"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -93,7 +94,7 @@ func Run[F Function](s *driver.Stream, f F, j *Job, words ...uint32) error {
 		call.AddInts(positions.Strides[:lead.Rank]...)
 		call.AddInts(lead.Shape[:last]...)
 		call.AddInts((part.to-part.from)/w.Vector, part.from, count)
-		if err := call.Run(s, kernel.Of(w), kernel.Grid(s, kernel.CeilDiv(count, w.Threads))); err != nil {
+		if err := call.Run(s, kernel.Of(w), kit.Grid(s, kit.CeilDiv(count, w.Threads))); err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/primitives"
 )
 
@@ -76,10 +77,10 @@ func (r *runs) find(s *driver.Stream, indices view.Tensor, rows, padding int) er
 	}
 	call := kernel.NewCall()
 	addListed(call, indices)
-	r.keys.Pass(&call.Args)
-	r.positions.Pass(&call.Args)
+	r.keys.Pass(call.Args)
+	r.positions.Pass(call.Args)
 	call.AddInts(rows, padding)
-	if err := call.Run(s, kernel.Of(keying{indexing{indices.Data.Type, indices.Rank}}), kernel.Grid(s, kernel.CeilDiv(count, threads))); err != nil {
+	if err := call.Run(s, kernel.Of(keying{indexing{indices.Data.Type, indices.Rank}}), kit.Grid(s, kit.CeilDiv(count, threads))); err != nil {
 		return err
 	}
 	keys, positions := view.Typed[int32](r.keys), view.Typed[int32](r.positions)
@@ -87,9 +88,9 @@ func (r *runs) find(s *driver.Stream, indices view.Tensor, rows, padding int) er
 		return err
 	}
 	call = kernel.NewCall()
-	r.starts.Pass(&call.Args)
-	r.keys.Pass(&call.Args)
-	return call.Run(s, findStarts, kernel.Grid(s, kernel.CeilDiv(rows+1, threads)))
+	r.starts.Pass(call.Args)
+	r.keys.Pass(call.Args)
+	return call.Run(s, findStarts, kit.Grid(s, kit.CeilDiv(rows+1, threads)))
 }
 
 func (r *runs) sum(s *driver.Stream, dTable, dy view.Tensor, count int) error {
@@ -99,17 +100,17 @@ func (r *runs) sum(s *driver.Stream, dTable, dy view.Tensor, count int) error {
 		return err
 	}
 	defer tree.Close()
-	terms := func() *kernel.Call {
+	terms := func() kernel.Call {
 		call := kernel.NewCall()
 		addListed(call, dy)
-		r.positions.Pass(&call.Args)
-		tree.Pass(&call.Args)
+		r.positions.Pass(call.Args)
+		tree.Pass(call.Args)
 		return call
 	}
 	below, first := 0, 0
 	for nodes, span := count/fan, fan; nodes > 0; nodes, span = nodes/fan, span*fan {
 		call := terms()
-		r.keys.Pass(&call.Args)
+		r.keys.Pass(call.Args)
 		call.AddInts(rows, span, below, first)
 		if err := f.run(s, call, kernel.Of(level{f}), nodes, width); err != nil {
 			return err
@@ -117,7 +118,7 @@ func (r *runs) sum(s *driver.Stream, dTable, dy view.Tensor, count int) error {
 		below, first = first, first+nodes
 	}
 	call := terms()
-	r.starts.Pass(&call.Args)
+	r.starts.Pass(call.Args)
 	call.AddStrided(dTable)
 	return f.run(s, call, kernel.Of(totals{f}), rows, width)
 }

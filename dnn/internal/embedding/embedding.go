@@ -7,6 +7,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -60,7 +61,7 @@ func flatten(t view.Tensor, n int) view.Tensor {
 }
 
 // addListed adds a tensor whose leading dimensions a kernel counts through as one.
-func addListed(call *kernel.Call, t view.Tensor) {
+func addListed(call kernel.Call, t view.Tensor) {
 	call.AddStrided(t)
 	call.AddInts(t.Dims()...)
 }
@@ -106,10 +107,10 @@ func (f format) places(k *ptx.Builder) func(row, column ptx.Int) ptx.Int {
 }
 
 // run enqueues a kernel that ends in [format.each].
-func (f format) run(s *driver.Stream, call *kernel.Call, k *ptx.Kernel, rows, width int) error {
+func (f format) run(s *driver.Stream, call kernel.Call, k *ptx.Kernel, rows, width int) error {
 	count := rows * (width / f.vector)
 	call.AddInts(width/f.vector, count)
-	return call.Run(s, k, kernel.Grid(s, kernel.CeilDiv(count, threads)))
+	return call.Run(s, k, kit.Grid(s, kit.CeilDiv(count, threads)))
 }
 
 // each gives a thread to each vector of a matrix, with sums that start at zero.

@@ -72,25 +72,25 @@ func (m Mixture) Run(s *driver.Stream) error {
 		return matmul.Product{C: c, A: a, B: w.Permute(0, 2, 1), Groups: offsets}.Run(s)
 	}
 	call := kernel.NewCall()
-	launch.AddBuffer(&call.Args, o.visits)
-	launch.AddBuffer(&call.Args, o.rows)
+	launch.AddBuffer(call.Args, o.visits)
+	launch.AddBuffer(call.Args, o.rows)
 	call.AddInts(m.Experts.Shape[1], in.Shape[1], visits*max(in.Shape[1], 1))
 	call.AddStrided(in, m.X)
 	if err := cmp.Or(call.Run(s, kernel.Of(gatherer{typ}), grid(s, visits*max(in.Shape[1], 1))), product(up, in, m.Up), product(gate, in, m.Gate)); err != nil {
 		return err
 	}
 	call = kernel.NewCall()
-	offsets.Slice(n, n+1).Pass(&call.Args)
+	offsets.Slice(n, n+1).Pass(call.Args)
 	call.AddInts(up.Shape[1])
-	if up.Data.Pass(&call.Args); !gate.Absent() {
-		gate.Data.Pass(&call.Args)
+	if up.Data.Pass(call.Args); !gate.Absent() {
+		gate.Data.Pass(call.Args)
 	}
 	if err := cmp.Or(call.Run(s, kernel.Of(gater{typ, m.F, !gate.Absent()}), grid(s, up.Len())), product(out, up, m.Down)); err != nil {
 		return err
 	}
 	call = kernel.NewCall()
-	offsets.Slice(n, n+1).Pass(&call.Args)
-	launch.AddBuffer(&call.Args, o.rows)
+	offsets.Slice(n, n+1).Pass(call.Args)
+	launch.AddBuffer(call.Args, o.rows)
 	call.AddInts(m.Experts.Shape[1], out.Shape[1], m.Y.Len())
 	call.AddStrided(m.Y, out, m.Weights)
 	return call.Run(s, kernel.Of(combiner{typ}), grid(s, m.Y.Len()))

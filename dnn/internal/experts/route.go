@@ -9,6 +9,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/primitives"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
@@ -19,7 +20,7 @@ func init() {
 	ptx.Register(func() []*ptx.Kernel { return []*ptx.Kernel{weigh, kernel.Of(combiner{view.BFloat16})} })
 }
 
-func grid(s *driver.Stream, n int) launch.Config { return kernel.Grid(s, kernel.CeilDiv(n, threads)) }
+func grid(s *driver.Stream, n int) launch.Config { return kit.Grid(s, kit.CeilDiv(n, threads)) }
 
 // Route checks its operands, and enqueues the choice of experts.
 func Route(s *driver.Stream, experts, weights, logits view.Tensor, renormalise bool) error {

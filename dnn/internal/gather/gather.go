@@ -11,6 +11,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -123,7 +124,7 @@ func (j *Job) team(s *driver.Stream, items int) int {
 	if j.Exact || most < 2 {
 		return 0
 	}
-	wanted := kernel.CeilDiv(Tuning.Threads*s.Context().Device().Processors, items)
+	wanted := kit.CeilDiv(Tuning.Threads*s.Context().Device().Processors, items)
 	if j.Src.Strides[last] == 1 {
 		wanted = max(wanted, 32) // so that neighbours read neighbours
 	}
@@ -131,12 +132,12 @@ func (j *Job) team(s *driver.Stream, items int) int {
 }
 
 // Run enqueues the job. Pass adds the arguments of the rule for each spatial dimension, from 0.
-func (j *Job) Run(s *driver.Stream, pass func(call *kernel.Call, dim int)) error {
+func (j *Job) Run(s *driver.Stream, pass func(call kernel.Call, dim int)) error {
 	if j.Dst.Len() == 0 {
 		return nil
 	}
 	v := j.variant()
-	groups := kernel.CeilDiv(j.Dst.Shape[1], v.lanes)
+	groups := kit.CeilDiv(j.Dst.Shape[1], v.lanes)
 	items := j.Dst.Shape[0] * groups * Plane(&j.Dst)
 	if items > math.MaxInt32 {
 		return fmt.Errorf("%w: a result of %s is too large; split the batch", driver.ErrLimit, j.Dst.Describe())
@@ -164,5 +165,5 @@ func (j *Job) Run(s *driver.Stream, pass func(call *kernel.Call, dim int)) error
 	if v.teams {
 		call.AddInts(team, spacing)
 	}
-	return call.Run(s, kernel.Of(v), kernel.Grid(s, kernel.CeilDiv(items, threads>>team)))
+	return call.Run(s, kernel.Of(v), kit.Grid(s, kit.CeilDiv(items, threads>>team)))
 }

@@ -28,7 +28,7 @@ func NewDivisors(k *ptx.Builder, n int) []Divisor {
 }
 
 // AddDivisors adds numbers below 2³¹. Zero, the size of an empty dimension, is taken as one.
-func (c *Call) AddDivisors(divisors ...int) {
+func (c Call) AddDivisors(divisors ...int) {
 	for _, by := range divisors {
 		by = max(by, 1)
 		shift := bits.Len(uint(by - 1))

@@ -3,11 +3,9 @@
 package kernel
 
 import (
-	"iter"
-	"sync"
-
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -19,31 +17,23 @@ type Variant interface {
 	Define(k *ptx.Builder)
 }
 
-var kernels sync.Map
-
 // Of returns a variant's kernel.
 func Of[V Variant](v V) *ptx.Kernel {
-	kernel, known := kernels.Load(v)
-	if !known {
+	return kit.Cached(v, func() *ptx.Kernel {
 		kept := v // so that only a miss moves it to the heap
-		kernel, _ = kernels.LoadOrStore(kept, ptx.Define("dnn_"+kept.Name(), kept.Define))
-	}
-	return kernel.(*ptx.Kernel)
+		return ptx.Define("dnn_"+kept.Name(), kept.Define)
+	})
 }
 
 // Call is a launch's arguments, as they are gathered.
-type Call struct{ launch.Args }
-
-var calls = sync.Pool{New: func() any { return new(Call) }}
+type Call struct{ *launch.Args }
 
 // NewCall returns a call with no arguments yet. It is used once.
-func NewCall() *Call { return calls.Get().(*Call) }
+func NewCall() Call { return Call{kit.Args()} }
 
 // Run enqueues a kernel with the call's arguments.
-func (c *Call) Run(s *driver.Stream, k *ptx.Kernel, config launch.Config) error {
-	defer calls.Put(c)
-	defer c.Reset()
-	return c.Args.Run(s, k, config)
+func (c Call) Run(s *driver.Stream, k *ptx.Kernel, config launch.Config) error {
+	return kit.Run(s, k, config, c.Args)
 }
 
 // Int declares a parameter.
@@ -60,17 +50,6 @@ func Ints(k *ptx.Builder, n int) []ptx.Int {
 
 // Scalar declares a parameter.
 func Scalar(k *ptx.Builder) Float { return ptx.Param[Float](k) }
-
-// Grid returns a grid of n blocks, or of as many as the device allows. The kernel
-// shares the n among them with [Blocks].
-func Grid(s *driver.Stream, n int) launch.Config {
-	return launch.Grid(min(n, 1<<20, s.Context().Device().MaxGrid[0])) // more could make the thread count need wide indices
-}
-
-// Blocks is a device loop over this block's share of the steps below n.
-func Blocks(k *ptx.Builder, n ptx.Int) iter.Seq[ptx.Int] {
-	return k.Stride(k.BlockIdx().X, n, k.GridDim().X)
-}
 
 // Unravel splits a row-major index. The first size is not needed, and so not given.
 func Unravel(n ptx.Int, inner ...ptx.Int) []ptx.Int {
@@ -91,6 +70,3 @@ func Offset(index, strides []ptx.Int) ptx.Int {
 	}
 	return at
 }
-
-// CeilDiv returns how many pieces of a size cover n.
-func CeilDiv(n, size int) int { return (n + size - 1) / size }

@@ -15,10 +15,10 @@ type Slot struct {
 func SlotOf(t view.Tensor) Slot { return Slot{t.Data.Type, t.Rank} }
 
 // AddStrided adds the arguments of tensors' slots.
-func (c *Call) AddStrided(tensors ...view.Tensor) {
+func (c Call) AddStrided(tensors ...view.Tensor) {
 	for _, t := range tensors {
 		if !t.Absent() {
-			t.Data.Pass(&c.Args)
+			t.Data.Pass(c.Args)
 			c.AddInts(t.Strides[:t.Rank]...)
 		}
 	}

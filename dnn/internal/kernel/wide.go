@@ -6,7 +6,7 @@ import "github.com/oxicuda-go/oxicuda/ptx"
 func NewWord(k *ptx.Builder) Word { return ptx.Bitcast[uint32](ptx.Param[ptx.Val[int32]](k)) }
 
 // AddWords adds words. They go as int32, which an int holds on any host.
-func (c *Call) AddWords(words ...uint32) {
+func (c Call) AddWords(words ...uint32) {
 	for _, w := range words {
 		c.AddInts(int(int32(w)))
 	}
@@ -19,7 +19,7 @@ type Wide struct{ Lo, Hi Word }
 func NewWide(k *ptx.Builder) Wide { return Wide{NewWord(k), NewWord(k)} }
 
 // AddWides adds 64-bit numbers.
-func (c *Call) AddWides(numbers ...uint64) {
+func (c Call) AddWides(numbers ...uint64) {
 	for _, n := range numbers {
 		c.AddWords(uint32(n), uint32(n>>32))
 	}

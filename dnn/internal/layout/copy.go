@@ -8,6 +8,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -69,9 +70,9 @@ func Copy(s *driver.Stream, dst, src view.Tensor) error {
 		c.vector = n
 	}
 
-	call, steps := kernel.NewCall(), kernel.CeilDiv(dst.Len()/c.vector, threads)
-	dst.Data.Pass(&call.Args)
-	src.Data.Pass(&call.Args)
+	call, steps := kernel.NewCall(), kit.CeilDiv(dst.Len()/c.vector, threads)
+	dst.Data.Pass(call.Args)
+	src.Data.Pass(call.Args)
 	call.AddInts(dst.Dims()...)
 	call.AddInts(dst.Strides[:c.rank]...)
 	call.AddInts(src.Strides[:c.rank]...)
@@ -80,12 +81,12 @@ func Copy(s *driver.Stream, dst, src view.Tensor) error {
 		rows, cols := dst.Shape[last-1], dst.Shape[last]
 		log := func(n int) int { return bits.Len(uint(n - 1)) }
 		shift := min(log(cols), max(6, log(tileSize)-log(rows)))
-		steps = dst.Len() / (rows * cols) * kernel.CeilDiv(rows, tileSize>>shift) * kernel.CeilDiv(cols, 1<<shift)
+		steps = dst.Len() / (rows * cols) * kit.CeilDiv(rows, tileSize>>shift) * kit.CeilDiv(cols, 1<<shift)
 		call.AddInts(shift, steps)
 	} else {
 		call.AddInts(dst.Len() / c.vector)
 	}
-	return call.Run(s, kernel.Of(c), kernel.Grid(s, steps))
+	return call.Run(s, kernel.Of(c), kit.Grid(s, steps))
 }
 
 type copier struct {
@@ -125,7 +126,7 @@ func transpose(k *ptx.Builder, dst, src kernel.Buffer, shape, to, from []ptx.Int
 	counts := slices.Concat(shape[:last-1], []ptx.Int{shape[last-1].Add(tall).SubC(1).Shr(rowShift), shape[last].Add(wide).SubC(1).Shr(colShift)})
 	staged := ptx.NewShared[float32](k, tileSize+tileSize/32)
 	k.EndPrologue()
-	for n := range kernel.Blocks(k, tiles) {
+	for n := range kit.Blocks(k, tiles) {
 		corner := kernel.Unravel(n, counts[1:]...)
 		corner[last-1], corner[last] = corner[last-1].Mul(tall), corner[last].Mul(wide)
 		rows, cols := shape[last-1].Sub(corner[last-1]), shape[last].Sub(corner[last])

@@ -16,7 +16,7 @@ type labelling struct {
 }
 
 // pass adds the arguments of [labelling.declare].
-func (c *Config) pass(call *kernel.Call, targets view.Tensor, classes int) labelling {
+func (c *Config) pass(call kernel.Call, targets view.Tensor, classes int) labelling {
 	most, ignored := math.MaxInt, -1
 	if targets.Data.Type == view.Int32 {
 		most = math.MaxInt32

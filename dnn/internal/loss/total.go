@@ -5,6 +5,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/rows"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -12,7 +13,7 @@ const piece = 1024 // the targets that one team adds up
 
 // pairsFor returns room for two sums for each piece of a job's rows.
 func pairsFor(s *driver.Stream, job *rows.Job) view.Tensor {
-	return job.Floats(s, 2*kernel.CeilDiv(job.Rows, piece))
+	return job.Floats(s, 2*kit.CeilDiv(job.Rows, piece))
 }
 
 // total writes the sum of some terms, or 1 if they are absent. For a mean, it divides

@@ -7,6 +7,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/rows"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -56,14 +57,14 @@ func (w *walk) cut(s *driver.Stream) {
 		w.vector = 1
 	}
 	count, own, along := w.runs()
-	if w.deep = min(rows.CeilPower(kernel.CeilDiv(w.positions, count*along)), walkers); w.last {
+	if w.deep = min(rows.CeilPower(kit.CeilDiv(w.positions, count*along)), walkers); w.last {
 		w.deep = walkers / min(rows.CeilPower(w.channels/own), 32)
 	}
-	w.tiles = kernel.CeilDiv(w.channels/own, walkers/w.deep)
+	w.tiles = kit.CeilDiv(w.channels/own, walkers/w.deep)
 	// Enough blocks to fill the device, if each then has enough to do.
-	step, wanted := w.deep*count*along, kernel.CeilDiv(8*s.Context().Device().Processors, w.items*w.tiles)
-	w.span = max(kernel.CeilDiv(w.positions, step*max(wanted, 1)), 2) * step
-	w.splits = kernel.CeilDiv(w.positions, w.span)
+	step, wanted := w.deep*count*along, kit.CeilDiv(8*s.Context().Device().Processors, w.items*w.tiles)
+	w.span = max(kit.CeilDiv(w.positions, step*max(wanted, 1)), 2) * step
+	w.splits = kit.CeilDiv(w.positions, w.span)
 }
 
 func (w *walk) groups() int { return w.items * w.channels / w.perGroup }
@@ -78,7 +79,7 @@ func (w *walk) run(s *driver.Stream, k *ptx.Kernel, epsilon float64, tensors ...
 	rows.Pass(call, tensors...)
 	call.AddInts(steps, w.channels, w.positions, w.plane, w.perGroup, w.deep, w.tiles, w.splits, w.span)
 	call.AddFloats(epsilon)
-	return call.Run(s, k, kernel.Grid(s, steps))
+	return call.Run(s, k, kit.Grid(s, steps))
 }
 
 // strip is a thread's part of one split of its channels.
@@ -104,7 +105,7 @@ func (w walker) each(k *ptx.Builder, visit func(*strip)) {
 		side, lane, gap = thread.Rem(wide), thread.Div(wide), wide
 	}
 	k.EndPrologue()
-	for step := range kernel.Blocks(k, steps) {
+	for step := range kit.Blocks(k, steps) {
 		at := kernel.Unravel(step, splits, tiles)
 		item, split, first := at[0], at[1], at[2].Mul(wide).Add(side).MulC(own)
 		st := &strip{

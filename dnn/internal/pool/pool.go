@@ -7,9 +7,9 @@ import (
 	"math"
 
 	"github.com/oxicuda-go/oxicuda/dnn/internal/gather"
-	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -103,7 +103,7 @@ const (
 
 // inPieces pools whole rows in two steps.
 func inPieces(s *driver.Stream, fold gather.Fold, y, x view.Tensor, a axis) error {
-	pieces := kernel.CeilDiv(a.in, pieceSize)
+	pieces := kit.CeilDiv(a.in, pieceSize)
 	data, err := view.Scratch(s, view.Float32, y.Len()*pieces)
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/gather"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -30,9 +31,9 @@ func (p *plan) run(s *driver.Stream, j gather.Job, r rule) error {
 			if r |= adaptive; r&backward != 0 {
 				in, out = out, in
 			}
-			j.Taps[dim] = kernel.CeilDiv(in+out-1, out)
+			j.Taps[dim] = kit.CeilDiv(in+out-1, out)
 		case r&backward != 0:
-			j.Taps[dim] = min(kernel.CeilDiv(a.reach(), a.stride), a.out)
+			j.Taps[dim] = min(kit.CeilDiv(a.reach(), a.stride), a.out)
 		default:
 			j.Taps[dim] = min(a.window, a.in)
 		}
@@ -45,7 +46,7 @@ func (p *plan) run(s *driver.Stream, j gather.Job, r rule) error {
 }
 
 // pass adds the arguments that [rule.Declare] takes.
-func (p *plan) pass(call *kernel.Call, dim int) {
+func (p *plan) pass(call kernel.Call, dim int) {
 	a := p.axes[dim]
 	if p.adaptive {
 		call.AddDivisors(a.ratio())

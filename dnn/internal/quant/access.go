@@ -50,7 +50,7 @@ type scaling struct {
 }
 
 // pass adds the arguments of declareScaling, and then those of the codes as lines.
-func (m *Matrix) pass(call *kernel.Call) {
+func (m *Matrix) pass(call kernel.Call) {
 	call.AddStrided(m.Scales, m.Zeros)
 	call.AddDivisors(m.group())
 	call.AddStrided(m.Codes)

@@ -9,6 +9,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/rows"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/dtype"
 )
@@ -24,7 +25,7 @@ func (m *Matrix) calibrate(s *driver.Stream, x view.Tensor) error {
 	// The range of the whole is that of its pieces' ends.
 	var stage layout.Stage
 	defer stage.Close()
-	ends := stage.Scratch(s, view.Packed(view.Array{Type: view.Float32}, 2, m.rows(), kernel.CeilDiv(m.cols(), chunk)))
+	ends := stage.Scratch(s, view.Packed(view.Array{Type: view.Float32}, 2, m.rows(), kit.CeilDiv(m.cols(), chunk)))
 	if stage.Err() != nil {
 		return stage.Err()
 	}
@@ -47,10 +48,10 @@ func measure(s *driver.Stream, f format, scales, zeros, x view.Tensor, group int
 		v.vector = vector
 	}
 	team := min(1<<bits.Len(uint(group/v.vector/8)), threads)
-	call, blocks := kernel.NewCall(), kernel.CeilDiv(scales.Len(), threads/team)
+	call, blocks := kernel.NewCall(), kit.CeilDiv(scales.Len(), threads/team)
 	call.AddStrided(scales, zeros, x)
 	call.AddInts(blocks, team, scales.Len(), scales.Shape[1], group, x.Shape[1])
-	return call.Run(s, kernel.Of(v), kernel.Grid(s, blocks))
+	return call.Run(s, kernel.Of(v), kit.Grid(s, blocks))
 }
 
 // ranger has a team of threads find each group's range, and write its scale and zero.
@@ -75,7 +76,7 @@ func (v ranger) Define(k *ptx.Builder) {
 	blocks, team, count, groups, group, cols := kernel.Int(k), kernel.Int(k), kernel.Int(k), kernel.Int(k), kernel.Int(k), kernel.Int(k)
 	place := kernel.Unravel(k.ThreadIdx().X, team)
 	k.EndPrologue()
-	for block := range kernel.Blocks(k, blocks) {
+	for block := range kit.Blocks(k, blocks) {
 		n := block.Mul(k.Int(threads).Div(team)).Add(place[0])
 		index := kernel.Unravel(n.Min(count.SubC(1)), groups)
 		first, mine := index[1].Mul(group), extent.Start(k)

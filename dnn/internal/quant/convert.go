@@ -8,6 +8,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/rows"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -51,7 +52,7 @@ func (m *Matrix) convert(s *driver.Stream, k *ptx.Kernel, x view.Tensor) error {
 	m.pass(call)
 	call.AddStrided(x)
 	call.AddInts(x.Len()/n, m.cols()/n)
-	return call.Run(s, k, kernel.Grid(s, kernel.CeilDiv(x.Len()/n, threads)))
+	return call.Run(s, k, kit.Grid(s, kit.CeilDiv(x.Len()/n, threads)))
 }
 
 // eachRun shares out a matrix's runs of n columns. Its parameters, the last, count those in all and in a row.

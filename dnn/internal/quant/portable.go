@@ -7,6 +7,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/rows"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -32,12 +33,12 @@ func (p *Product) runPortable(s *driver.Stream) error {
 	if p.X.Shape[0] == 1 {
 		v.tokens = 1
 	}
-	passes := kernel.CeilDiv(p.X.Shape[0], v.tokens)
-	call, blocks := kernel.NewCall(), passes*kernel.CeilDiv(p.W.rows(), threads/team)
+	passes := kit.CeilDiv(p.X.Shape[0], v.tokens)
+	call, blocks := kernel.NewCall(), passes*kit.CeilDiv(p.W.rows(), threads/team)
 	p.W.pass(call)
 	call.AddStrided(p.X, p.Y, p.Bias)
 	call.AddInts(blocks, passes, p.X.Shape[0], p.W.rows(), p.W.cols())
-	return call.Run(s, kernel.Of(v), kernel.Grid(s, blocks))
+	return call.Run(s, kernel.Of(v), kit.Grid(s, blocks))
 }
 
 func (v portable) Define(k *ptx.Builder) {
@@ -47,7 +48,7 @@ func (v portable) Define(k *ptx.Builder) {
 	blocks, passes, tokens, outputs, inputs := kernel.Int(k), kernel.Int(k), kernel.Int(k), kernel.Int(k), kernel.Int(k)
 	lane := k.ThreadIdx().X.AndC(team - 1)
 	k.EndPrologue()
-	for block := range kernel.Blocks(k, blocks) {
+	for block := range kit.Blocks(k, blocks) {
 		index := kernel.Unravel(block, passes)
 		row, first := index[0].MulC(threads/team).Add(k.ThreadIdx().X.DivC(team)), index[1].MulC(v.tokens)
 		sums := kernel.Vars(k, v.tokens, 0)

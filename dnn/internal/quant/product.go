@@ -8,6 +8,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/matmul"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 )
 
 // tuning is the choices that only speed depends on.
@@ -60,8 +61,8 @@ func (p *Product) runPanels(s *driver.Stream, stage *layout.Stage, panelBytes in
 	const tileRows = 256 // a multiple of any product's tile
 	outputs, inputs := p.W.rows(), p.W.cols()
 	height := max(panelBytes/(inputs*p.X.Data.Type.Size()), 1)
-	if tiles := kernel.CeilDiv(outputs, tileRows); height >= tileRows {
-		height = tileRows * kernel.CeilDiv(tiles, kernel.CeilDiv(tiles, height/tileRows)) // evens them out
+	if tiles := kit.CeilDiv(outputs, tileRows); height >= tileRows {
+		height = tileRows * kit.CeilDiv(tiles, kit.CeilDiv(tiles, height/tileRows)) // evens them out
 	}
 	x, y, bias := matmul.In(s, stage, p.X), p.Y, p.Bias
 	if !matmul.Takes(y) {

@@ -6,6 +6,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -15,10 +16,10 @@ const floatParts = 3
 // splitFloats writes x's parts one below another.
 func splitFloats(s *driver.Stream, parts, x view.Tensor) error {
 	call := kernel.NewCall()
-	parts.Data.Pass(&call.Args)
+	parts.Data.Pass(call.Args)
 	call.AddStrided(x)
 	call.AddInts(x.Len(), x.Len(), x.Shape[1])
-	return call.Run(s, kernel.Of(splitter{}), kernel.Grid(s, kernel.CeilDiv(x.Len(), threads)))
+	return call.Run(s, kernel.Of(splitter{}), kit.Grid(s, kit.CeilDiv(x.Len(), threads)))
 }
 
 type splitter struct{}
@@ -40,10 +41,10 @@ func (splitter) Define(k *ptx.Builder) {
 // combine adds so many packed matrices of Y's shape, in order, and then the bias.
 func (p *Product) combine(s *driver.Stream, terms view.Tensor, n int) error {
 	call, size := kernel.NewCall(), p.Y.Len()
-	terms.Data.Pass(&call.Args)
+	terms.Data.Pass(call.Args)
 	call.AddStrided(p.Y, p.Bias)
 	call.AddInts(n*size, size, size, p.Y.Shape[1])
-	return call.Run(s, kernel.Of(combiner{p.Y.Data.Type, !p.Bias.Absent()}), kernel.Grid(s, kernel.CeilDiv(size, threads)))
+	return call.Run(s, kernel.Of(combiner{p.Y.Data.Type, !p.Bias.Absent()}), kit.Grid(s, kit.CeilDiv(size, threads)))
 }
 
 type combiner struct {

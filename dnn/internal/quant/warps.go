@@ -7,6 +7,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/rows"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/tile"
 )
@@ -42,7 +43,7 @@ func (v warped) warpCols() int { return warpWords * v.perWord() }
 func (v warped) height() int   { return v.down * warpRows }
 func (v warped) width() int    { return v.along * v.warpCols() }
 func (v warped) threads() int  { return 32 * v.down * v.along }
-func (v warped) octets() int   { return kernel.CeilDiv(v.tokens, 8) }
+func (v warped) octets() int   { return kit.CeilDiv(v.tokens, 8) }
 
 // panel is an operand's part of a stage, in words. Its pitch spreads a warp's reads over the banks.
 type panel struct{ rows, words, pitch int }
@@ -111,7 +112,7 @@ func (v warped) Define(k *ptx.Builder) {
 	cols, warp := kernel.Int(k), tile.Warp(k)
 	b.lane, b.top, b.slice = k.ThreadIdx().X.AndC(31), warp.AndC(v.down-1).MulC(warpRows), over(warp, v.down)
 	k.EndPrologue()
-	for block := range kernel.Blocks(k, blocks) {
+	for block := range kit.Blocks(k, blocks) {
 		index := kernel.Unravel(block, tiles, passes)
 		start := index[0].Mul(length)
 		b.split, b.row, b.token, b.end = index[0], index[1].MulC(v.height()), index[2].MulC(v.tokens), start.Add(length).Min(cols)

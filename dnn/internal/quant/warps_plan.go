@@ -10,6 +10,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -35,7 +36,7 @@ func (p *Product) planWarped(d driver.Device, t tuning) (best plan, ok bool) {
 		v.x = view.BFloat16
 	}
 	v.tokens, v.span = min(1<<bits.Len(uint(tokens-1)), maxTokens), v.warpCols()
-	group, passes := p.W.group(), kernel.CeilDiv(tokens, v.tokens)
+	group, passes := p.W.group(), kit.CeilDiv(tokens, v.tokens)
 	if group < p.W.cols() {
 		v.span = min(v.span, group&-group)
 	}
@@ -48,11 +49,11 @@ func (p *Product) planWarped(d driver.Device, t tuning) (best plan, ok bool) {
 	for v.down = 1; v.down < t.warps; v.down *= 2 {
 		v.along = t.warps / v.down
 		v.stages = min(t.stages, d.MaxShared/v.stageBytes())
-		n := plan{warped: v, tiles: kernel.CeilDiv(p.W.rows(), v.height()), passes: passes}
-		steps := kernel.CeilDiv(p.W.cols(), v.width())
-		each := kernel.CeilDiv(steps, max(min(d.Processors*t.busy/100/(n.tiles*passes), steps/t.shortest), 1))
-		n.splits, n.length = kernel.CeilDiv(steps, each), each*v.width()
-		waves := kernel.CeilDiv(n.tiles*passes*n.splits, d.Processors)
+		n := plan{warped: v, tiles: kit.CeilDiv(p.W.rows(), v.height()), passes: passes}
+		steps := kit.CeilDiv(p.W.cols(), v.width())
+		each := kit.CeilDiv(steps, max(min(d.Processors*t.busy/100/(n.tiles*passes), steps/t.shortest), 1))
+		n.splits, n.length = kit.CeilDiv(steps, each), each*v.width()
+		waves := kit.CeilDiv(n.tiles*passes*n.splits, d.Processors)
 		if halved := d.MaxShared / 2 / v.stageBytes(); waves > 1 && halved >= 3 {
 			n.stages = min(n.stages, halved) // so that one block reads while another starts or ends
 		}
@@ -97,19 +98,19 @@ func (p *Product) runWarped(s *driver.Stream, stage *layout.Stage, n plan) error
 	n.out, n.bias = out.Data.Type, !bias.Absent()
 	call, blocks := kernel.NewCall(), n.splits*n.tiles*n.passes
 	for _, t := range [...]view.Tensor{w.Codes, x} {
-		launch.AddBuffer(&call.Args, view.Typed[uint32](t.Data))
+		launch.AddBuffer(call.Args, view.Typed[uint32](t.Data))
 		call.AddInts(t.Strides[0] * t.Data.Type.Size() / 4)
 	}
 	for _, t := range [...]view.Tensor{w.Scales, w.Zeros} {
 		if !t.Absent() {
-			launch.AddBuffer(&call.Args, view.Typed[uint16](t.Data))
+			launch.AddBuffer(call.Args, view.Typed[uint16](t.Data))
 			call.AddInts(t.Strides[0]*n.scales.Size()/2, t.Strides[1]*n.scales.Size()/2)
 		}
 	}
 	call.AddStrided(out, bias)
 	call.AddDivisors(w.group())
 	call.AddInts(blocks, n.tiles, n.passes, n.length, tokens, w.rows(), w.cols())
-	if err := call.Run(s, kernel.Of(n.warped), kernel.Grid(s, blocks)); err != nil || terms == 1 {
+	if err := call.Run(s, kernel.Of(n.warped), kit.Grid(s, blocks)); err != nil || terms == 1 {
 		return err
 	}
 	return p.combine(s, out, terms)

@@ -8,6 +8,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/matmul"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 )
 
 // Forward checks its operands, and enqueues the layer.
@@ -30,7 +31,7 @@ func (l Layer) Forward(s *driver.Stream, y view.Tensor, last State, x view.Tenso
 	}
 
 	// The inputs' share of the gates is larger than y, so it is made for a run of steps at a time.
-	typ, run := x.Data.Type, max(kernel.CeilDiv(l.steps, 8), 1)
+	typ, run := x.Data.Type, max(kit.CeilDiv(l.steps, 8), 1)
 	var stage layout.Stage
 	defer stage.Close()
 	l.Input, l.Hidden = matmul.In(s, &stage, l.Input), matmul.In(s, &stage, l.Hidden)

@@ -13,6 +13,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 )
 
 // Kind is a cell. Its value is its number of gates.
@@ -109,15 +110,15 @@ func store(s *driver.Stream, to State, carried view.Tensor) (err error) {
 }
 
 // begin starts the call of a kernel that has a thread for each of n elements of each item, at a step.
-func (l *Layer) begin(step, n int) *kernel.Call {
+func (l *Layer) begin(step, n int) kernel.Call {
 	call := kernel.NewCall()
 	if call.AddInts(step, n, l.batch*n); !l.Lengths.Absent() {
-		launch.AddBuffer(&call.Args, view.Typed[int32](l.Lengths.Data))
+		launch.AddBuffer(call.Args, view.Typed[int32](l.Lengths.Data))
 		call.AddInts(l.Lengths.Strides[0])
 	}
 	return call
 }
 
 func (l *Layer) grid(s *driver.Stream, n int) launch.Config {
-	return kernel.Grid(s, kernel.CeilDiv(l.batch*n, threads))
+	return kit.Grid(s, kit.CeilDiv(l.batch*n, threads))
 }

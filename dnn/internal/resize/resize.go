@@ -10,6 +10,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -126,7 +127,7 @@ func (c *Config) run(s *driver.Stream, j *gather.Job, y, x *view.Tensor, r rule)
 			return err
 		}
 		if j.Taps[dim] = r.taps(); r&backward != 0 {
-			j.Taps[dim] = min(kernel.CeilDiv(r.taps()*axes[dim].out, axes[dim].in), axes[dim].out)
+			j.Taps[dim] = min(kit.CeilDiv(r.taps()*axes[dim].out, axes[dim].in), axes[dim].out)
 		}
 	}
 	rounding := down
@@ -141,7 +142,7 @@ func (c *Config) run(s *driver.Stream, j *gather.Job, y, x *view.Tensor, r rule)
 		bias = 1
 	}
 	j.Rule = r
-	return j.Run(s, func(call *kernel.Call, dim int) {
+	return j.Run(s, func(call kernel.Call, dim int) {
 		a := axes[dim]
 		call.AddInts(a.in, a.out, a.shift, sign, bias-a.shift)
 		call.AddFloats(float64(a.step), float64(min(1/a.step, 4*maxSize)), float64(float32(cmp.Or(c.CubicA, -0.75))))

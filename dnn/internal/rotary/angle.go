@@ -70,7 +70,7 @@ func turns(radians kernel.Float) fraction {
 }
 
 // passFrequencies adds the arguments of declareFrequencies.
-func (p *problem) passFrequencies(call *kernel.Call) {
+func (p *problem) passFrequencies(call kernel.Call) {
 	if !p.Frequencies.Absent() {
 		call.AddStrided(p.Frequencies)
 		return

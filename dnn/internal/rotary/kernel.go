@@ -99,7 +99,7 @@ func (t turner) Define(k *ptx.Builder) {
 
 // passPositions adds the arguments of declarePositions. A position is an offset, plus
 // a step for each token, plus an element of a tensor if there is one.
-func (p *problem) passPositions(call *kernel.Call) {
+func (p *problem) passPositions(call kernel.Call) {
 	given, offset, step := p.Lengths, p.Offset, 1
 	if !p.Positions.Absent() {
 		given, step = p.Positions, 0
@@ -107,7 +107,7 @@ func (p *problem) passPositions(call *kernel.Call) {
 		offset -= p.x.Shape[2]
 	}
 	given.Data.Type = view.Int32 // an absent one is an empty buffer
-	given.Data.Pass(&call.Args)
+	given.Data.Pass(call.Args)
 	call.AddInts(given.Strides[0], given.Strides[1], step)
 	call.AddWords(uint32(offset))
 }

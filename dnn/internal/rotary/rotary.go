@@ -9,6 +9,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/dnn/internal/layout"
 	"github.com/oxicuda-go/oxicuda/dnn/internal/view"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 )
 
 const usualBase = 10000
@@ -81,7 +82,7 @@ func (p *problem) run(s *driver.Stream, y, x string) error {
 	heads, tokens, size, shares := p.x.Shape[1], p.x.Shape[2], p.x.Shape[3], p.Width/2/t.pairs()
 	perHead := p.x.Shape[0] * tokens * shares
 	each := min(max(perHead*heads/(busyThreads*s.Context().Device().Processors), 1), mostHeads)
-	teams, scale := kernel.CeilDiv(heads, each), cmp.Or(p.Scale, 1)
+	teams, scale := kit.CeilDiv(heads, each), cmp.Or(p.Scale, 1)
 
 	call := kernel.NewCall()
 	call.AddStrided(p.y, p.x)
@@ -89,7 +90,7 @@ func (p *problem) run(s *driver.Stream, y, x string) error {
 	p.passFrequencies(call)
 	call.AddInts(perHead*teams, tokens, teams, shares, heads)
 	call.AddFloats(scale, scale*p.direction)
-	if err := call.Run(s, kernel.Of(t), kernel.Grid(s, kernel.CeilDiv(perHead*teams, threads))); err != nil || p.y.Same(p.x) {
+	if err := call.Run(s, kernel.Of(t), kit.Grid(s, kit.CeilDiv(perHead*teams, threads))); err != nil || p.y.Same(p.x) {
 		return err
 	}
 	return layout.Copy(s, p.y.Slice(3, p.Width, size), p.x.Slice(3, p.Width, size))

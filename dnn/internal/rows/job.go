@@ -109,12 +109,12 @@ func (j *Job) Floats(s *driver.Stream, n int) view.Tensor {
 }
 
 // Call returns the arguments of [Plan.Begin], and of a [Row.In] or [Row.Out] for each arranged tensor.
-func (j *Job) Call(tensors ...view.Tensor) *kernel.Call {
+func (j *Job) Call(tensors ...view.Tensor) kernel.Call {
 	call := kernel.NewCall()
 	call.AddInts(j.Rows, max(j.inner, 1), j.Len)
 	for i := range tensors {
 		if t := &tensors[i]; !t.Absent() {
-			t.Data.Pass(&call.Args)
+			t.Data.Pass(call.Args)
 			call.AddInts(t.Strides[:3]...)
 		}
 	}
@@ -122,16 +122,16 @@ func (j *Job) Call(tensors ...view.Tensor) *kernel.Call {
 }
 
 // Pass adds the buffers of those tensors that are not absent.
-func Pass(call *kernel.Call, tensors ...view.Tensor) {
+func Pass(call kernel.Call, tensors ...view.Tensor) {
 	for _, t := range tensors {
 		if !t.Absent() {
-			t.Data.Pass(&call.Args)
+			t.Data.Pass(call.Args)
 		}
 	}
 }
 
 // Run enqueues a kernel over the job's rows.
-func (j *Job) Run(s *driver.Stream, call *kernel.Call, k *ptx.Kernel) error {
+func (j *Job) Run(s *driver.Stream, call kernel.Call, k *ptx.Kernel) error {
 	return call.Run(s, k, j.Plan.Grid(s, j.Rows))
 }
 

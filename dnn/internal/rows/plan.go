@@ -9,9 +9,9 @@ import (
 	"fmt"
 	"math/bits"
 
-	"github.com/oxicuda-go/oxicuda/dnn/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -71,8 +71,8 @@ func (t Tuning) along(d driver.Device, n, vector, held int) Plan {
 	if vector == 1 {
 		least = warp
 	}
-	p.Team = max(CeilPower(kernel.CeilDiv(n, t.Items)), min(CeilPower(kernel.CeilDiv(n, grain)), least))
-	p.Items = kernel.CeilDiv(n, p.Team*grain) * grain
+	p.Team = max(CeilPower(kit.CeilDiv(n, t.Items)), min(CeilPower(kit.CeilDiv(n, grain)), least))
+	p.Items = kit.CeilDiv(n, p.Team*grain) * grain
 	switch {
 	case p.Team <= block:
 		p.Threads = max(p.Team, t.Threads)
@@ -89,11 +89,11 @@ func (t Tuning) along(d driver.Device, n, vector, held int) Plan {
 // across returns the plan for so many rows of n elements that lie apart.
 func across(n, rows int) Plan {
 	const threads, most = 256, 2 * grain
-	p := Plan{Threads: threads, Vector: 1, Across: true, Team: CeilPower(kernel.CeilDiv(n, most))}
+	p := Plan{Threads: threads, Vector: 1, Across: true, Team: CeilPower(kit.CeilDiv(n, most))}
 	if widest := threads / min(CeilPower(rows), warp/2); p.Team > widest {
 		p.Long, p.Team, p.Items = true, widest, grain
 	} else {
-		p.Items = kernel.CeilDiv(n, p.Team*grain) * grain
+		p.Items = kit.CeilDiv(n, p.Team*grain) * grain
 	}
 	return p
 }
@@ -109,9 +109,9 @@ func (p Plan) teams() int { return max(p.Threads/p.Team, 1) }
 // Grid returns the launch for so many rows. It has two dimensions in place of a
 // loop, out of which the compiler would hoist more than the registers hold.
 func (p Plan) Grid(s *driver.Stream, rows int) launch.Config {
-	groups := kernel.CeilDiv(rows, p.teams())
-	tall := max(kernel.CeilDiv(groups, s.Context().Device().MaxGrid[0]/p.cluster()), 1)
-	return launch.Grid(kernel.CeilDiv(groups, tall)*p.cluster(), tall)
+	groups := kit.CeilDiv(rows, p.teams())
+	tall := max(kit.CeilDiv(groups, s.Context().Device().MaxGrid[0]/p.cluster()), 1)
+	return launch.Grid(kit.CeilDiv(groups, tall)*p.cluster(), tall)
 }
 
 // String is the plan's part of a kernel's name.

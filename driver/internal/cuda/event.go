@@ -2,11 +2,11 @@ package cuda
 
 import (
 	"context"
-	"runtime"
 	"time"
 
 	"github.com/oxicuda-go/oxicuda/driver/sys"
 	"github.com/oxicuda-go/oxicuda/internal/hal"
+	"github.com/oxicuda-go/oxicuda/internal/poll"
 )
 
 type event struct {
@@ -29,44 +29,8 @@ func (d *device) NewEvent(timed bool) (hal.Event, error) {
 
 func (e *event) Done() (bool, error) { return e.dev.query("cuEventQuery", e.query) }
 
-// Wait polls, because the driver's own wait cannot be interrupted. A Go timer
-// may fire a millisecond late, so short waits do not sleep at all; later naps
-// are a small share of the time already waited, which bounds the delay they add.
-const (
-	yieldAfter = 50 * time.Microsecond
-	sleepAfter = 2 * time.Millisecond
-	napShare   = 32
-	longestNap = 5 * time.Millisecond
-)
-
-func (e *event) Wait(ctx context.Context) error {
-	var timer *time.Timer
-	for start := time.Now(); ; {
-		if done, err := e.Done(); done || err != nil {
-			return err
-		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		waited := time.Since(start)
-		if waited < sleepAfter {
-			if waited > yieldAfter {
-				runtime.Gosched()
-			}
-			continue
-		}
-		nap := min(waited/napShare, longestNap)
-		if timer == nil {
-			timer = time.NewTimer(nap)
-		} else {
-			timer.Reset(nap)
-		}
-		select {
-		case <-timer.C:
-		case <-ctx.Done():
-		}
-	}
-}
+// Wait polls, because the driver's own wait cannot be interrupted.
+func (e *event) Wait(ctx context.Context) error { return poll.Until(ctx, e.Done) }
 
 func (e *event) Since(start hal.Event) (time.Duration, error) {
 	var ms float32

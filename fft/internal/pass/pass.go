@@ -4,11 +4,11 @@ package pass
 
 import (
 	"fmt"
-	"sync"
 	"sync/atomic"
 
 	"github.com/oxicuda-go/oxicuda/fft/internal/arith"
 	"github.com/oxicuda-go/oxicuda/fft/internal/chip"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -106,8 +106,6 @@ type needs struct {
 	reads, writes bool
 }
 
-var kernels sync.Map // by the text of what they are built from
-
 // Kernel returns the pass's kernel.
 func (p Pass) Kernel() *ptx.Kernel { return p.kernel().Kernel }
 
@@ -118,8 +116,8 @@ func (p Pass) kernel() *kernel {
 	if p.Hooks != nil {
 		return c
 	}
-	shared, _ := kernels.LoadOrStore(fmt.Sprintf("%v %d %#v", p.Tile, p.Resident, p.Steps), c)
-	return shared.(*kernel)
+	type key string // the text of what it is built from
+	return kit.Cached(key(fmt.Sprintf("%v %d %#v", p.Tile, p.Resident, p.Steps)), func() *kernel { return c })
 }
 
 // build declares the parameters in the order that [stage.launch] passes them.

@@ -1,6 +1,9 @@
 package pass
 
-import "github.com/oxicuda-go/oxicuda/fft/internal/chip"
+import (
+	"github.com/oxicuda-go/oxicuda/fft/internal/chip"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
+)
 
 // Prefetch is the step that starts to bring a later tile into the L2 cache, [Pass.Ahead] lines on.
 // It keeps memory busy while a multiprocessor's few blocks all compute.
@@ -32,10 +35,10 @@ func (f Prefetch) Apply(b *Block, p chip.Points) chip.Points {
 	if b.Blocks > 1 {
 		thread = thread.Add(b.K.ClusterRank().MulC(b.Threads))
 	}
-	perLine := ceilDiv(b.Length, f.Piece)
+	perLine := kit.CeilDiv(b.Length, f.Piece)
 	pieces := b.Lines * perLine
 	if f.Order == chip.Across {
-		pieces = ceilDiv(b.Lines*b.Length, f.Piece)
+		pieces = kit.CeilDiv(b.Lines*b.Length, f.Piece)
 	}
 	for dealt := 0; dealt < pieces; dealt += b.Threads * b.Cluster() {
 		i := thread.AddC(dealt)
@@ -49,5 +52,3 @@ func (f Prefetch) Apply(b *Block, p chip.Points) chip.Points {
 	}
 	return p
 }
-
-func ceilDiv(n, d int) int { return (n + d - 1) / d }

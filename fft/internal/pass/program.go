@@ -10,6 +10,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/fft/internal/arith"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 )
 
@@ -141,7 +142,7 @@ func (p *Program) Run(s *driver.Stream, c Call, args ...any) (err error) {
 		if i == len(p.stages)-1 {
 			factors[1], factors[2] = c.Scale, sign*c.Scale
 		}
-		tiles, most := ceilDiv(st.Lines, st.Tile.Lines), p.maxGrid/st.Tile.Cluster()
+		tiles, most := kit.CeilDiv(st.Lines, st.Tile.Lines), p.maxGrid/st.Tile.Cluster()
 		// A kernel that looped over tiles would keep every index in a register between them.
 		for first := 0; first < tiles; first += most {
 			if err := st.launch(s, all[st.To], all[st.From], factors, first, min(tiles-first, most), args); err != nil {
@@ -152,12 +153,8 @@ func (p *Program) Run(s *driver.Stream, c Call, args ...any) (err error) {
 	return nil
 }
 
-var lists = sync.Pool{New: func() any { return new(launch.Args) }}
-
 func (st *stage) launch(s *driver.Stream, out, in memory.Buffer[byte], factors [3]float64, first, tiles int, extra []any) error {
-	args := lists.Get().(*launch.Args)
-	defer lists.Put(args)
-	defer args.Reset()
+	args := kit.Args()
 	add := addReals[float32]
 	if st.Tile.Precision == arith.Double {
 		add = addReals[float64]
@@ -169,13 +166,13 @@ func (st *stage) launch(s *driver.Stream, out, in memory.Buffer[byte], factors [
 	args.AddFloats(factors[:]...)
 	step := 1
 	if st.Backward {
-		first, step = ceilDiv(st.Lines, st.Tile.Lines)-1-first, -1
+		first, step = kit.CeilDiv(st.Lines, st.Tile.Lines)-1-first, -1
 	}
 	args.AddInts(first, step, st.Lines, step*st.Ahead)
 	if st.Hooks != nil || st.Args {
 		args.Add(extra...)
 	}
-	return args.Run(s, st.code.Kernel, launch.Grid(tiles*st.Tile.Cluster()).Shared(st.shared))
+	return kit.Run(s, st.code.Kernel, launch.Grid(tiles*st.Tile.Cluster()).Shared(st.shared), args)
 }
 
 func addReals[F float32 | float64](args *launch.Args, b memory.Buffer[byte]) {

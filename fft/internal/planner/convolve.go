@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/oxicuda-go/oxicuda/fft/internal/pass"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 )
 
 // level is one factor of one axis. A convolution transforms each level on its way in and again
@@ -27,7 +28,7 @@ func (f Filtering) kept(axis int) []int {
 		if len(lengths) == 1 { // they are the lines of the next pass, whose tiles should start on sectors
 			aligned = min(16, 1<<(lengths[0]/64))
 		}
-		lengths[0] = min(lengths[0], ceilDiv(lengths[0]/2+1, aligned)*aligned)
+		lengths[0] = min(lengths[0], kit.CeilDiv(lengths[0]/2+1, aligned)*aligned)
 	}
 	return lengths
 }

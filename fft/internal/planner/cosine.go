@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/oxicuda-go/oxicuda/fft/internal/pass"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 )
 
 // Trig is a cosine or sine transform, unscaled, as SciPy defines them.
@@ -86,7 +87,7 @@ func (p Problem) TrigSchedule(t Trig) pass.Schedule {
 		to := dst
 		if dst.Hooked && axis > 0 { // only the hook may write there
 			to = Array{Buffer: pass.Work, Layout: Packed(p.Shape)}
-			s.Scratch[pass.Work] = max(s.Scratch[pass.Work], ceilDiv(p.Batch*p.Size(), 2))
+			s.Scratch[pass.Work] = max(s.Scratch[pass.Work], kit.CeilDiv(p.Batch*p.Size(), 2))
 		}
 		p.AddRecipe(&s, axis, t.Recipe(n), from, to)
 		from = to

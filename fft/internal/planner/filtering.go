@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/oxicuda-go/oxicuda/fft/internal/chip"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 )
 
 // Form is how a convolution's elements make up the points that it transforms.
@@ -31,7 +32,7 @@ type Axis struct {
 	Tilings           []Tiling // none if there is one tap, which needs no transform
 }
 
-func (a Axis) segments() int { return ceilDiv(a.Result, a.Hop) }
+func (a Axis) segments() int { return kit.CeilDiv(a.Result, a.Hop) }
 
 // moves reports whether positions in a transform differ from those in the signal.
 func (a Axis) moves() bool { return a.Lead > 0 || a.segments() > 1 }
@@ -98,11 +99,11 @@ func (p Problem) covers(a Axis, isReal bool) (list []Axis) {
 	if a.Circular {
 		enough, lead = a.Signal+reach, a.Before
 	}
-	for _, n := range append(paddedLengths(ceilDiv(enough, unit)), FastLength(ceilDiv(enough, unit))) {
+	for _, n := range append(paddedLengths(kit.CeilDiv(enough, unit)), FastLength(kit.CeilDiv(enough, unit))) {
 		add(a, n*unit, lead, a.Result)
 	}
 	const aligned = 16 // elements, so that every segment starts on a sector
-	lead = ceilDiv(a.Before, aligned) * aligned
+	lead = kit.CeilDiv(a.Before, aligned) * aligned
 	for n := 256; n <= p.capacity()*unit && n < enough; n *= 2 {
 		if hop := (n - lead - a.After) / aligned * aligned; hop >= n/4 {
 			add(a, n, lead, hop)

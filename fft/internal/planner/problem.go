@@ -141,5 +141,3 @@ func product(list []int) int {
 	}
 	return n
 }
-
-func ceilDiv(n, d int) int { return (n + d - 1) / d }

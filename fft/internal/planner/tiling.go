@@ -7,6 +7,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/fft/internal/arith"
 	"github.com/oxicuda-go/oxicuda/fft/internal/butterfly"
 	"github.com/oxicuda-go/oxicuda/fft/internal/chip"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 )
 
 // Tiling is how one pass transforms its lines.
@@ -140,7 +141,7 @@ func (p Problem) blockSizes(points int, radices []int) []int {
 	var sizes []int
 	for _, radix := range radices {
 		for rounds := 1; rounds*radix <= p.maxRadix(); rounds++ {
-			if threads := ceilDiv(points, radix*rounds*warp) * warp; threads <= p.Device.MaxThreads {
+			if threads := kit.CeilDiv(points, radix*rounds*warp) * warp; threads <= p.Device.MaxThreads {
 				sizes = append(sizes, threads)
 			}
 		}
@@ -171,7 +172,7 @@ func (p Problem) rate(t Tiling, order chip.Order) (r Rated, fits bool) {
 		}
 	}
 	// A scheduler has a quarter of the registers, and its share of the block's warps.
-	data, threads := held*size/4, ceilDiv(t.Threads, 4*warp)*4*warp
+	data, threads := held*size/4, kit.CeilDiv(t.Threads, 4*warp)*4*warp
 	if data*3/2+16 > min(registerFile/threads, 200) {
 		return r, false
 	}

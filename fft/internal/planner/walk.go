@@ -6,6 +6,7 @@ import (
 
 	"github.com/oxicuda-go/oxicuda/fft/internal/chip"
 	"github.com/oxicuda-go/oxicuda/fft/internal/pass"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 )
 
 // Array is an operand of a pass.
@@ -148,7 +149,7 @@ func (w Walk) Pass(t Tiling, steps ...pass.Step) pass.Pass {
 	}
 	size := w.Precision.ComplexSize()
 	if prefetch, ok := pass.PrefetchFor(steps[0], lineBytes/size); ok && t.Ahead > 0 {
-		p.Ahead = ceilDiv(t.Ahead, t.Lines*t.Length()*size) * t.Lines
+		p.Ahead = kit.CeilDiv(t.Ahead, t.Lines*t.Length()*size) * t.Lines
 		p.Steps = slices.Insert(slices.Clone(steps), 1, pass.Step(prefetch))
 	}
 	if from.Hooked || to.Hooked {

@@ -4,6 +4,7 @@ package apply
 import (
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
@@ -54,7 +55,7 @@ func (s Shape) Build(n ptx.Int, visit func(i ptx.Int, count int) (finish func())
 	k.SetBlock(threads)
 	k.EndPrologue()
 	tiles := n.DivC(s.size())
-	for tile := range k.Stride(k.BlockIdx().X, tiles, k.GridDim().X) {
+	for tile := range kit.Blocks(k, tiles) {
 		first, rows := tile.MulC(s.size()).Add(k.ThreadIdx().X.MulC(int(s))), make([]func(), s.rows())
 		for row := range rows {
 			rows[row] = visit(first.AddC(row*threads*int(s)), int(s))

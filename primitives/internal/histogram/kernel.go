@@ -3,6 +3,7 @@ package histogram
 import (
 	"slices"
 
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/elem"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/ptx"
@@ -56,7 +57,7 @@ func (r Rule) Kernel(shape Shape) *ptx.Kernel {
 		Shape
 	}
 	shape.Blocks, shape.Copies = 0, min(shape.Copies, 1) // the launch gives these
-	return kernel.Cached(key{r.family, shape}, func() *ptx.Kernel { return r.family.define(shape) })
+	return kit.Cached(key{r.family, shape}, func() *ptx.Kernel { return r.family.define(shape) })
 }
 
 func (p *pass) run() {

@@ -1,8 +1,8 @@
 package histogram
 
 import (
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/elem"
-	"github.com/oxicuda-go/oxicuda/primitives/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -21,7 +21,7 @@ func ruleOf[T elem.Number](name string, function any, bins binner) Rule {
 		name     string
 		function any
 	}
-	return Rule{family: kernel.Cached(key{name, function}, func() *family { return newFamily[T](name, bins) })}
+	return Rule{family: kit.Cached(key{name, function}, func() *family { return newFamily[T](name, bins) })}
 }
 
 // oneByOne makes a binner of a function of one element.

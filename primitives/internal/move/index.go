@@ -3,6 +3,7 @@ package move
 import (
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/elem"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/kernel"
@@ -33,7 +34,7 @@ func IndexedKernel[I elem.Index](e Element, scatter bool) *ptx.Kernel {
 		Indices ptx.In[I]
 		Limit   ptx.Int
 	}
-	return kernel.Cached(key{e, scatter}, func() *ptx.Kernel {
+	return kit.Cached(key{e, scatter}, func() *ptx.Kernel {
 		name := "gather."
 		if scatter {
 			name = "scatter."

@@ -6,6 +6,7 @@ import (
 
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/elem"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/ptx"
@@ -108,11 +109,11 @@ func TransposeKernel(e Element, rows, cols int) *ptx.Kernel {
 	}
 	type params struct{ Batches, Rows, Cols, Tiles ptx.Int }
 	b := boxFor(e, rows, cols)
-	return kernel.Cached(key{e, b}, func() *ptx.Kernel {
+	return kit.Cached(key{e, b}, func() *ptx.Kernel {
 		return define(fmt.Sprintf("transpose.%dx%d", 1<<b[row], 1<<b[col]), e, func(k *ptx.Builder, data elem.Array, p *params) {
 			stage := elem.NewShared(k, b.size(), e.words())
 			extent := [axes]ptx.Int{part: k.Int(e.Parts), col: p.Cols, row: p.Rows, batch: p.Batches}
-			for index := range k.Stride(k.BlockIdx().X, p.Tiles, k.GridDim().X) {
+			for index := range kit.Blocks(k, p.Tiles) {
 				origin, whole := b.origin(index, extent), ptx.Const(k, true)
 				for axis, n := range extent {
 					whole = whole.And(n.Sub(origin[axis]).GeC(1 << b[axis]))

@@ -1,8 +1,8 @@
 package radix
 
 import (
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/elem"
-	"github.com/oxicuda-go/oxicuda/primitives/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/team"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
@@ -15,7 +15,7 @@ func onChip(d data, warps bool, items, above int) *program {
 		warps        bool
 		items, above int
 	}
-	return kernel.Cached(key{d, warps, items, above}, func() *program {
+	return kit.Cached(key{d, warps, items, above}, func() *program {
 		return d.define(d.name("chip"), d.moving(d.readsList()), func(e *env) {
 			var r ranker
 			if warps {

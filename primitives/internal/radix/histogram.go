@@ -1,8 +1,8 @@
 package radix
 
 import (
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/elem"
-	"github.com/oxicuda-go/oxicuda/primitives/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/team"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
@@ -28,8 +28,8 @@ func (r *run) histogram(fits int) {
 	} else {
 		blocks *= 4
 	}
-	each := kernel.CeilDiv(blocks, r.N/r.Row)
-	r.Chunk = kernel.CeilDiv(kernel.CeilDiv(r.Row, each), tile) * tile
+	each := kit.CeilDiv(blocks, r.N/r.Row)
+	r.Chunk = kit.CeilDiv(kit.CeilDiv(r.Row, each), tile) * tile
 	r.launch(histogram(r.keysOnly(), shape, fits), r.pieces(fits))
 	r.Chunk = tile
 }
@@ -48,7 +48,7 @@ func histogram(d data, shape histogramShape, fits int) *program {
 		histogramShape
 		fits int
 	}
-	return kernel.Cached(key{d, shape, fits}, func() *program {
+	return kit.Cached(key{d, shape, fits}, func() *program {
 		return d.define(d.name("histogram"), []use{{keys, reads, d.keySize}, {state, updates, d.countSize()}, d.readsList()}, func(e *env) {
 			b := team.New(e.k, shape.threads, 32)
 			e.k.If(e.k.BlockIdx().X.Ge(e.pieces()), e.k.Return)

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/elem"
-	"github.com/oxicuda-go/oxicuda/primitives/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/team"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
@@ -49,7 +49,7 @@ func sweeping(d data, tile Tile, fits int, alike bool) *program {
 		fits  int
 		alike bool
 	}
-	return kernel.Cached(key{d, tile, fits, alike}, func() *program {
+	return kit.Cached(key{d, tile, fits, alike}, func() *program {
 		return d.define(d.name(fmt.Sprintf("onesweep%dx%d", tile.Threads, tile.Items)), d.moving(use{state, updates, d.countSize()}, d.readsList()), func(e *env) {
 			k := e.k
 			p := &pass{env: e, Tile: tile, ranker: newWarpRanker(team.New(k, tile.Threads, 32), tile.Items)}

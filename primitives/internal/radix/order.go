@@ -1,8 +1,8 @@
 package radix
 
 import (
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/elem"
-	"github.com/oxicuda-go/oxicuda/primitives/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -40,7 +40,7 @@ func (r *run) setOrder(o Order, size int) {
 }
 
 // passes returns the number of digits. With no bits there is one, to move the data.
-func (r *run) passes() int { return max(kernel.CeilDiv(r.To-r.From, digitBits), 1) }
+func (r *run) passes() int { return max(kit.CeilDiv(r.To-r.From, digitBits), 1) }
 
 func (e *env) passes() ptx.Int { return e.To.Sub(e.From).AddC(digitBits - 1).DivC(digitBits).MaxC(1) }
 

@@ -1,8 +1,8 @@
 package radix
 
 import (
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/elem"
-	"github.com/oxicuda-go/oxicuda/primitives/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -45,14 +45,14 @@ func (r *run) pieces(fits int) int {
 	case r.listed:
 		return r.N/r.Chunk + min(r.slots(fits), r.buffers[offsets].Len()+1)
 	}
-	return r.N / r.Row * kernel.CeilDiv(r.Row, r.Chunk)
+	return r.N / r.Row * kit.CeilDiv(r.Row, r.Chunk)
 }
 
 // list enqueues the listing of the segments that are not tiny.
 func (r *run) list(fits int) {
 	cuts := r.buffers[offsets]
 	r.buffers[list] = r.zeros(listHeader+r.N/tinySize*shortCells+r.pieces(fits)*pieceCells, r.countSize())
-	r.launch(listing(r.wide, cuts.Size, fits), kernel.CeilDiv(cuts.Len()+1, blockThreads))
+	r.launch(listing(r.wide, cuts.Size, fits), kit.CeilDiv(cuts.Len()+1, blockThreads))
 }
 
 func listing(wide bool, offsetSize, fits int) *program {
@@ -60,7 +60,7 @@ func listing(wide bool, offsetSize, fits int) *program {
 		wide             bool
 		offsetSize, fits int
 	}
-	return kernel.Cached(key{wide, offsetSize, fits}, func() *program {
+	return kit.Cached(key{wide, offsetSize, fits}, func() *program {
 		d := data{wide: wide}
 		return d.define("primitives.sort.list", []use{{offsets, reads, offsetSize}, {list, updates, d.countSize()}}, func(e *env) {
 			k, l := e.k, e.arrays[list]
@@ -137,10 +137,14 @@ func (e *env) row(i ptx.Int) segment { return segment{i.Mul(e.Row), i.AddC(1).Mu
 // eachShort shares the segments that fit on chip among the blocks.
 func (e *env) eachShort(work func(segment)) {
 	if !e.listed {
-		kernel.EachBlock(e.k, e.N.Div(e.Row), func(i ptx.Int) { work(e.row(i)) })
+		for i := range kit.Blocks(e.k, e.N.Div(e.Row)) {
+			work(e.row(i))
+		}
 		return
 	}
-	kernel.EachBlock(e.k, e.listCount(listShort), func(i ptx.Int) { work(segment{e.listAt(shortCell(i)), e.listAt(shortCell(i).AddC(1))}) })
+	for i := range kit.Blocks(e.k, e.listCount(listShort)) {
+		work(segment{e.listAt(shortCell(i)), e.listAt(shortCell(i).AddC(1))})
+	}
 }
 
 // pieces returns the number of pieces.

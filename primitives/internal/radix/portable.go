@@ -1,8 +1,8 @@
 package radix
 
 import (
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/elem"
-	"github.com/oxicuda-go/oxicuda/primitives/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/team"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
@@ -27,12 +27,12 @@ func counting(d data, fits int) *program {
 		data
 		fits int
 	}
-	return kernel.Cached(key{d, fits}, func() *program {
+	return kit.Cached(key{d, fits}, func() *program {
 		return d.define(d.name("count"), []use{{keys, reads, d.keySize}, {state, writes, d.countSize()}, d.readsList()}, func(e *env) {
 			k, digit := e.k, e.digit(e.Pass)
 			k.SetBlock(blockThreads)
 			thread, counts := k.ThreadIdx().X, ptx.NewShared[uint32](k, digits)
-			kernel.EachBlock(e.k, e.pieces(), func(i ptx.Int) {
+			for i := range kit.Blocks(e.k, e.pieces()) {
 				p := e.piece(i, fits)
 				counts.Set(thread, ptx.Const[uint32](k, 0))
 				k.Barrier()
@@ -41,7 +41,7 @@ func counting(d data, fits int) *program {
 				}
 				k.Barrier()
 				e.arrays[state].set(e.digitCell(i), e.count(ptx.Convert[int](counts.At(thread))))
-			})
+			}
 		})
 	})
 }
@@ -52,11 +52,11 @@ func placing(d data, fits int) *program {
 		data
 		fits int
 	}
-	return kernel.Cached(key{d, fits}, func() *program {
+	return kit.Cached(key{d, fits}, func() *program {
 		return d.define("primitives.sort.place", []use{{state, updates, d.countSize()}, d.readsList()}, func(e *env) {
 			k, cells, sum := e.k, e.arrays[state], elem.Count(d.wide)
 			b := team.New(k, blockThreads, 1)
-			kernel.EachBlock(e.k, e.pieces(), func(first ptx.Int) {
+			for first := range kit.Blocks(e.k, e.pieces()) {
 				p := e.piece(first, fits)
 				k.If(p.number.EqC(0), func() {
 					pieces, at := ceilDivide(p.len(), e.Chunk), elem.NewVar(sum.Identity(k))
@@ -73,7 +73,7 @@ func placing(d data, fits int) *program {
 					}
 					k.Barrier()
 				})
-			})
+			}
 		})
 	})
 }
@@ -83,11 +83,11 @@ func scattering(d data, fits int) *program {
 		data
 		fits int
 	}
-	return kernel.Cached(key{d, fits}, func() *program {
+	return kit.Cached(key{d, fits}, func() *program {
 		return d.define(d.name("scatter"), d.moving(use{state, reads, d.countSize()}, d.readsList()), func(e *env) {
 			k, digit, r := e.k, e.digit(e.Pass), newRowRanker(e.k)
 			starts := elem.NewShared(k, digits, words(d.countSize()))
-			kernel.EachBlock(e.k, e.pieces(), func(i ptx.Int) {
+			for i := range kit.Blocks(e.k, e.pieces()) {
 				p := e.piece(i, fits)
 				r.clear()
 				starts.Set(r.Thread, e.arrays[state].at(e.digitCell(i)))
@@ -101,7 +101,7 @@ func scattering(d data, fits int) *program {
 					e.write(valid, entry{key, value, elem.UnpackInt(starts.At(own)).Add(ptx.Convert[int](r.next(own)))})
 				}
 				k.Barrier()
-			})
+			}
 		})
 	})
 }

@@ -15,8 +15,8 @@ import (
 	"cmp"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
-	"github.com/oxicuda-go/oxicuda/primitives/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -99,7 +99,7 @@ func (r *run) sort() {
 		r.list(fits)
 	}
 	if r.listed || longest <= tinySize {
-		r.launch(tiny(r.data, r.buffers[offsets].Size), kernel.CeilDiv(r.N, tinyStep))
+		r.launch(tiny(r.data, r.buffers[offsets].Size), kit.CeilDiv(r.N, tinyStep))
 	}
 	for i, above := 0, tinySize; i < len(r.shape.ChipItems); i, above = i+1, r.shape.chipSize(i) {
 		if longest > above && (r.listed || longest <= r.shape.chipSize(i)) {

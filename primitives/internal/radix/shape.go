@@ -2,6 +2,7 @@ package radix
 
 import (
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/kernel"
 )
 
@@ -117,8 +118,8 @@ func (s Shape) pieceSize(d data, n, row int) int {
 	}
 	// Each piece writes to 256 places at once, and all those should stay in the cache.
 	const pieces = 512
-	return max(kernel.CeilDiv(n, pieces*blockThreads), 8) * blockThreads
+	return max(kit.CeilDiv(n, pieces*blockThreads), 8) * blockThreads
 }
 
 // words returns how many words hold an element.
-func words(size int) int { return kernel.CeilDiv(size, 4) }
+func words(size int) int { return kit.CeilDiv(size, 4) }

@@ -1,8 +1,8 @@
 package radix
 
 import (
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/elem"
-	"github.com/oxicuda-go/oxicuda/primitives/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -22,10 +22,12 @@ func tiny(d data, offsetSize int) *program {
 		offsetSize int
 	}
 	d.wide = false
-	return kernel.Cached(key{d, offsetSize}, func() *program {
+	return kit.Cached(key{d, offsetSize}, func() *program {
 		return d.define(d.name("tiny"), d.moving(use{offsets, reads, offsetSize}), func(e *env) {
 			e.k.SetBlock(blockThreads)
-			kernel.EachBlock(e.k, e.N.AddC(tinyStep-1).DivC(tinyStep), func(i ptx.Int) { e.sortTiny(i.MulC(tinyStep)) })
+			for i := range kit.Blocks(e.k, e.N.AddC(tinyStep-1).DivC(tinyStep)) {
+				e.sortTiny(i.MulC(tinyStep))
+			}
 		})
 	})
 }

@@ -7,6 +7,7 @@ package sweep
 
 import (
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/team"
 	"github.com/oxicuda-go/oxicuda/ptx"
@@ -76,7 +77,7 @@ func (s Shape) Items() int { return s.Rows * s.Vector }
 func (s Shape) Size() int { return s.Threads * s.Items() }
 
 // tiles returns how many tiles cover n elements. Even none have one, to write a result.
-func (s Shape) tiles(n int) int { return max(kernel.CeilDiv(n, s.Size()), 1) }
+func (s Shape) tiles(n int) int { return max(kit.CeilDiv(n, s.Size()), 1) }
 
 func (s Shape) tilesOf(n ptx.Int) ptx.Int { return n.AddC(s.Size() - 1).DivC(s.Size()).MaxC(1) }
 

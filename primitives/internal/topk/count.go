@@ -3,9 +3,9 @@ package topk
 import (
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/elem"
-	"github.com/oxicuda-go/oxicuda/primitives/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -14,10 +14,10 @@ const countThreads = 256
 func (p Problem) count(s *driver.Stream) error {
 	var none memory.Buffer[uint32]
 	together := countThreads / p.longest()
-	groups := kernel.CeilDiv(p.Rows, together)
+	groups := kit.CeilDiv(p.Rows, together)
 	// Each block takes several groups, to spread the cost of its division.
 	blocks := min(groups, 32*s.Context().Device().Processors)
-	return launch.Run(s, counting(p.Kind), grid(s, blocks).Block(countThreads), p.args(none, none, together, groups)...)
+	return launch.Run(s, counting(p.Kind), kit.Grid(s, blocks).Block(countThreads), p.args(none, none, together, groups)...)
 }
 
 // counting gives each element a thread, which finds its place by counting the better
@@ -29,7 +29,7 @@ func counting(kind Kind) *ptx.Kernel {
 		mine := thread.Div(t.Longest)
 		first := mine.Mul(t.Longest)
 		position := thread.Sub(first)
-		kernel.EachBlock(k, groups, func(group ptx.Int) {
+		for group := range kit.Blocks(k, groups) {
 			row := group.Mul(together).Add(mine)
 			valid := mine.Lt(together).And(row.Lt(t.Rows))
 			start := row.Min(t.Rows.SubC(1)).Mul(t.Longest)
@@ -45,6 +45,6 @@ func counting(kind Kind) *ptx.Kernel {
 				k.If(place.Lt(t.K), func() { t.emit(row.Mul(t.K).Add(place), start, position) })
 			})
 			k.Barrier()
-		})
+		}
 	})
 }

@@ -3,9 +3,9 @@ package topk
 import (
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/elem"
-	"github.com/oxicuda-go/oxicuda/primitives/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -20,7 +20,7 @@ func (p Problem) capacity(plan Plan) int { return ceilPow(2*p.K + offers*plan.De
 
 func (p Problem) descentBytes(plan Plan) int {
 	l := format{p.Kind, plan.Wide}.layout()
-	return 4 * (p.capacity(plan)*l.width() + kernel.CeilDiv(p.K+2, 128)*128*l.low)
+	return 4 * (p.capacity(plan)*l.width() + kit.CeilDiv(p.K+2, 128)*128*l.low)
 }
 
 func (p Problem) descend(s *driver.Stream, plan Plan) error {
@@ -30,7 +30,7 @@ func (p Problem) descend(s *driver.Stream, plan Plan) error {
 		return err
 	}
 	defer pyramid.Close()
-	config := grid(s, p.Rows).Block(plan.Descenders).Shared(p.descentBytes(plan))
+	config := kit.Grid(s, p.Rows).Block(plan.Descenders).Shared(p.descentBytes(plan))
 	return launch.Run(s, descending(format{p.Kind, plan.Wide}, plan.FanBits), config, p.args(pyramid, memory.Buffer[uint32]{}, levels, p.capacity(plan))...)
 }
 
@@ -44,7 +44,7 @@ func descending(f format, fanBits int) *ptx.Kernel {
 	return f.define("descend", fanBits, func(t *table, l layout) {
 		k := t.k
 		list := newList(k, l, t.K, t.B)
-		kernel.EachBlock(k, t.Rows, func(row ptx.Int) {
+		for row := range kit.Blocks(k, t.Rows) {
 			start, length := t.span(row)
 			d := descent{t, list, fanBits, start, start.Add(length)}
 			d.run()
@@ -52,7 +52,7 @@ func descending(f format, fanBits int) *ptx.Kernel {
 				to := row.Mul(t.K).Add(i)
 				k.If(i.Lt(length), func() { t.emit(to, start, l.position(list.at(i))) }).Else(func() { t.pad(to) })
 			}
-		})
+		}
 	})
 }
 

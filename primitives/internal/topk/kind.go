@@ -1,6 +1,7 @@
 package topk
 
 import (
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/elem"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/ptx"
@@ -21,7 +22,7 @@ type kind struct {
 // KindOf returns the kind of T.
 func KindOf[T elem.Number](smallest bool) Kind {
 	type key bool
-	return kernel.Cached(key(smallest), func() Kind {
+	return kit.Cached(key(smallest), func() Kind {
 		name, worst := "largest.", elem.Lowest[T]()
 		if smallest {
 			name, worst = "smallest.", elem.Highest[T]()
@@ -81,7 +82,7 @@ func (f format) define(step string, constant int, body func(*table, layout)) *pt
 		step     string
 		constant int
 	}
-	return kernel.Cached(key{f, step, constant}, func() *ptx.Kernel {
+	return kit.Cached(key{f, step, constant}, func() *ptx.Kernel {
 		return f.onTable("primitives.topk."+step+"."+f.name, func(t *table) { body(t, f.layout()) })
 	})
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/elem"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/kernel"
@@ -22,7 +23,7 @@ func (p Problem) order(s *driver.Stream, f format, best, state memory.Buffer[uin
 	}
 	defer spare.Close()
 	each := kernel.Grid(s, p.Rows*p.K)
-	err = launch.Run(s, sorting(f.layout()), grid(s, p.Rows*kernel.CeilDiv(p.K, sortTile)), best, state, p.K)
+	err = launch.Run(s, sorting(f.layout()), kit.Grid(s, p.Rows*kit.CeilDiv(p.K, sortTile)), best, state, p.K)
 	for run := sortTile; run < min(p.K, p.longest()) && err == nil; run *= 2 {
 		err = launch.Run(s, merging(f.layout()), each, spare, best, state, p.K, run)
 		best, spare = spare, best
@@ -42,12 +43,12 @@ func collected(state ptx.In[uint32], row ptx.Int) ptx.Int {
 // sorting sorts each tile of each row's entries.
 func sorting(l layout) *ptx.Kernel {
 	type key layout
-	return kernel.Cached(key(l), func() *ptx.Kernel {
+	return kit.Cached(key(l), func() *ptx.Kernel {
 		return ptx.Define("primitives.topk.sort."+l.name(), func(k *ptx.Builder, best ptx.InOut[uint32], state ptx.In[uint32], keep ptx.Int) {
 			k.SetBlock(sortTile / 2)
 			k.EndPrologue()
 			tile, tiles := entries{l, k, ptx.NewShared[uint32](k, sortTile*l.width())}, keep.AddC(sortTile-1).DivC(sortTile)
-			kernel.EachBlock(k, state.Len().DivC(stateWords).Mul(tiles), func(block ptx.Int) {
+			for block := range kit.Blocks(k, state.Len().DivC(stateWords).Mul(tiles)) {
 				row, from := block.Div(tiles), block.Rem(tiles).MulC(sortTile)
 				n, start := collected(state, row).Sub(from).MinC(sortTile), row.Mul(keep).Add(from)
 				for i := range tile.each(n) {
@@ -58,7 +59,7 @@ func sorting(l layout) *ptx.Kernel {
 				for i := range tile.each(n) {
 					write(best.Store, start.Add(i), tile.at(i))
 				}
-			})
+			}
 		})
 	})
 }
@@ -67,7 +68,7 @@ func sorting(l layout) *ptx.Kernel {
 // finds its place by a binary search of the other run.
 func merging(l layout) *ptx.Kernel {
 	type key layout
-	return kernel.Cached(key(l), func() *ptx.Kernel {
+	return kit.Cached(key(l), func() *ptx.Kernel {
 		return ptx.Define("primitives.topk.merge."+l.name(), func(k *ptx.Builder, dst ptx.Out[uint32], src, state ptx.In[uint32], keep, run ptx.Int) {
 			k.EndPrologue()
 			for at := range k.GridStride(src.Len().DivC(l.width())) {

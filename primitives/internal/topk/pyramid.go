@@ -3,9 +3,9 @@ package topk
 import (
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/elem"
-	"github.com/oxicuda-go/oxicuda/primitives/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/team"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
@@ -32,7 +32,7 @@ func (p Problem) levels(fanBits int) (n int) {
 func (p Problem) build(s *driver.Stream, shape Pyramid, levels int) (pyramid memory.Buffer[uint32], err error) {
 	width, starts := (p.Kind.size+3)/4, make([]int, 1, levels+1)
 	for level := range levels {
-		starts = append(starts, starts[level]+kernel.CeilDiv(p.Len>>((level+1)*shape.FanBits), levelStep)*levelStep*width)
+		starts = append(starts, starts[level]+kit.CeilDiv(p.Len>>((level+1)*shape.FanBits), levelStep)*levelStep*width)
 	}
 	if pyramid, err = memory.Scratch[uint32](s, starts[levels]); err != nil {
 		return pyramid, err
@@ -41,7 +41,7 @@ func (p Problem) build(s *driver.Stream, shape Pyramid, levels int) (pyramid mem
 	for level := 0; level < levels && err == nil; level++ {
 		nodes := p.Len >> ((level + 1) * shape.FanBits)
 		dst := pyramid.Slice(starts[level], starts[level]+nodes*width)
-		if err = launch.Run(s, building(kind, shape), grid(s, kernel.CeilDiv(nodes, shape.Threads)), dst, below); err != nil {
+		if err = launch.Run(s, building(kind, shape), kit.Grid(s, kit.CeilDiv(nodes, shape.Threads)), dst, below); err != nil {
 			break
 		}
 		if kind, below = KindOf[uint32](true), dst; width == 2 {
@@ -61,13 +61,13 @@ func building(kind Kind, shape Pyramid) *ptx.Kernel {
 		Kind
 		Pyramid
 	}
-	return kernel.Cached(key{kind, shape}, func() *ptx.Kernel {
+	return kit.Cached(key{kind, shape}, func() *ptx.Kernel {
 		width, vector := (kind.size+3)/4, vectorBytes/kind.size
 		loads := 1 << shape.FanBits / vector // in a group
 		return kind.onSource("primitives.topk.build."+kind.name, shape.Floats, func(k *ptx.Builder, dst ptx.Out[uint32], best func(ptx.Int) elem.Words) {
 			b, nodes := team.New(k, shape.Threads, shape.Lanes), dst.Len().DivC(width)
 			k.EndPrologue()
-			kernel.EachBlock(k, nodes.AddC(b.Threads-1).DivC(b.Threads), func(tile ptx.Int) {
+			for tile := range kit.Blocks(k, nodes.AddC(b.Threads-1).DivC(b.Threads)) {
 				first := tile.MulC(b.Threads).Add(b.Team.MulC(b.Lanes))
 				ranks := make([]elem.Words, loads)
 				for i := range ranks {
@@ -75,7 +75,7 @@ func building(kind Kind, shape Pyramid) *ptx.Kernel {
 				}
 				rank, node := bestOfGroups(b, ranks)
 				k.If(first.Add(node).Lt(nodes), func() { write(dst.Store, first.Add(node), rank) })
-			})
+			}
 		})
 	})
 }

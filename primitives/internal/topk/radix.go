@@ -5,9 +5,9 @@ import (
 
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/elem"
-	"github.com/oxicuda-go/oxicuda/primitives/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/team"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
@@ -45,9 +45,9 @@ func (p Problem) radix(s *driver.Stream, plan Plan) error {
 	}
 	defer best.Close()
 	// Blocks enough to fill the device, or for a long segment among many short ones.
-	parts := max(min(kernel.CeilDiv(p.longest(), radixTile), max(kernel.CeilDiv(8*s.Context().Device().Processors, p.Rows), min(p.K/64, 256))), 1)
-	config := grid(s, p.Rows*parts).Block(digits)
-	positionBytes := kernel.CeilDiv(bits.Len(uint(p.longest())), 8)
+	parts := max(min(kit.CeilDiv(p.longest(), radixTile), max(kit.CeilDiv(8*s.Context().Device().Processors, p.Rows), min(p.K/64, 256))), 1)
+	config := kit.Grid(s, p.Rows*parts).Block(digits)
+	positionBytes := kit.CeilDiv(bits.Len(uint(p.longest())), 8)
 	for digit := 4*l.low + f.size - 1; digit >= 0 && p.K < p.longest(); digit-- {
 		if digit >= positionBytes && digit < 4*l.low {
 			continue
@@ -55,7 +55,7 @@ func (p Problem) radix(s *driver.Stream, plan Plan) error {
 		if err := launch.Run(s, tallying(f), config, p.args(best, state, parts, digit)...); err != nil {
 			return err
 		}
-		if err := launch.Run(s, picking(l, plan.Lanes), grid(s, p.Rows), state, p.K, digit, p.longest()); err != nil {
+		if err := launch.Run(s, picking(l, plan.Lanes), kit.Grid(s, p.Rows), state, p.K, digit, p.longest()); err != nil {
 			return err
 		}
 	}
@@ -69,7 +69,7 @@ func (p Problem) radix(s *driver.Stream, plan Plan) error {
 // length, and a loop over the block's tiles of it.
 func eachPart(t *table, l layout, step func(row, length ptx.Int, tiles func(func([]elem.Words, []ptx.Bool)))) {
 	k := t.k
-	kernel.EachBlock(k, t.Rows.Mul(t.A), func(block ptx.Int) {
+	for block := range kit.Blocks(k, t.Rows.Mul(t.A)) {
 		row, first := block.Div(t.A), block.Rem(t.A).MulC(radixTile)
 		start, length := t.span(row)
 		k.If(first.Lt(length), func() {
@@ -84,7 +84,7 @@ func eachPart(t *table, l layout, step func(row, length ptx.Int, tiles func(func
 				}
 			})
 		})
-	})
+	}
 }
 
 // lowBytes returns an entry in which the n lowest bytes are set.
@@ -151,11 +151,11 @@ func picking(l layout, lanes int) *ptx.Kernel {
 		layout
 		lanes int
 	}
-	return kernel.Cached(key{l, lanes}, func() *ptx.Kernel {
+	return kit.Cached(key{l, lanes}, func() *ptx.Kernel {
 		return ptx.Define("primitives.topk.pick."+l.name(), func(k *ptx.Builder, state ptx.InOut[uint32], keep, digit, _ ptx.Int) {
 			b, zero := team.New(k, digits, lanes), ptx.Const[uint32](k, 0)
 			k.EndPrologue()
-			kernel.EachBlock(k, state.Len().DivC(stateWords), func(row ptx.Int) {
+			for row := range kit.Blocks(k, state.Len().DivC(stateWords)) {
 				at := row.MulC(stateWords)
 				mine := at.Add(b.Thread.MulC(2)).AddC(atTally)
 				tally, taken := state.Load(mine, l.low), ptx.Convert[int](state.At(at.AddC(atBefore)))
@@ -172,7 +172,7 @@ func picking(l layout, lanes int) *ptx.Kernel {
 					state.Store(at.AddC(atBefore), ptx.Convert[uint32](before), elem.Flag(done))
 				})
 				k.Barrier()
-			})
+			}
 		})
 	})
 }

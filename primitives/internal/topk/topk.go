@@ -15,7 +15,6 @@ import (
 	"slices"
 
 	"github.com/oxicuda-go/oxicuda/driver"
-	"github.com/oxicuda-go/oxicuda/launch"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/primitives/internal/elem"
 	"github.com/oxicuda-go/oxicuda/ptx"
@@ -107,12 +106,6 @@ func write(store func(ptx.Int, ...elem.Word), i ptx.Int, w elem.Words) {
 	for j := 0; j < len(w); j += step {
 		store(i.MulC(len(w)).AddC(j), w[j:j+step]...)
 	}
-}
-
-// grid gives a block for each of n steps of a loop over the grid, as far as the device allows.
-func grid(s *driver.Stream, n int) launch.Config {
-	const most = 1 << 20 // more could make the thread count need wide indices
-	return launch.Grid(min(n, s.Context().Device().MaxGrid[0], most))
 }
 
 // ceilPow returns the least power of two that is at least n, which is positive.

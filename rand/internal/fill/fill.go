@@ -7,9 +7,9 @@ package fill
 
 import (
 	"slices"
-	"sync"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/dtype"
@@ -92,19 +92,13 @@ type job struct {
 	args   []any // those that every kernel starts with
 }
 
-var kernels sync.Map
-
 // Kernel returns the kernel for a sampler and a recurrence, or Philox if that is nil.
 func Kernel[T dtype.Number](r *engine.Recurrence, m Sampler[T]) *ptx.Kernel {
 	type key struct {
 		r    *engine.Recurrence
 		name string
 	}
-	kernel, ok := kernels.Load(key{r, m.Name})
-	if !ok {
-		kernel, _ = kernels.LoadOrStore(key{r, m.Name}, define(r, m))
-	}
-	return kernel.(*ptx.Kernel)
+	return kit.Cached(key{r, m.Name}, func() *ptx.Kernel { return define(r, m) })
 }
 
 // emitter builds the sampling and storing of the launch's group g.

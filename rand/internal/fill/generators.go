@@ -3,13 +3,12 @@ package fill
 import (
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/rand/internal/engine"
 	"github.com/oxicuda-go/oxicuda/rand/internal/word"
 )
-
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
 // philox gives each thread of a block each groups. The launch's first comes from
 // that counter of the subsequence lane.
@@ -24,10 +23,10 @@ func philox(k *ptx.Builder, groups, each ptx.Int, key, counter word.Pair, lane w
 }
 
 func (j job) philox(s *driver.Stream) error {
-	each := max(j.Groups, ceilDiv(ceilDiv(j.groups, threads), s.Context().Device().MaxGrid[0]))
+	each := max(j.Groups, kit.CeilDiv(kit.CeilDiv(j.groups, threads), s.Context().Device().MaxGrid[0]))
 	first := j.Offset / group
 	counter, lane := first>>engine.PhiloxLaneBits, first%(1<<engine.PhiloxLaneBits)
-	return launch.Run(s, j.kernel, launch.Grid(ceilDiv(j.groups, each*threads)),
+	return launch.Run(s, j.kernel, launch.Grid(kit.CeilDiv(j.groups, each*threads)),
 		append(j.args, uint32(j.Seed), uint32(j.Seed>>32), uint32(counter), uint32(counter>>32), lane, each)...)
 }
 
@@ -70,9 +69,9 @@ func recurrence(k *ptx.Builder, r *engine.Recurrence, groups, lead, rows ptx.Int
 
 func (j job) recurrence(s *driver.Stream) error {
 	r, lead := j.Recurrence, int(j.Offset/group%row)
-	all := ceilDiv(lead+j.groups, row)
-	rows := min(max(ceilDiv(all, max(s.Context().Device().Processors*j.Threads/row, 1)), j.MinRows), maxRows)
-	bands := ceilDiv(all, rows)
+	all := kit.CeilDiv(lead+j.groups, row)
+	rows := min(max(kit.CeilDiv(all, max(s.Context().Device().Processors*j.Threads/row, 1)), j.MinRows), maxRows)
+	bands := kit.CeilDiv(all, rows)
 
 	host := append(make([]uint32, 0, jumpWords+bands*engine.Width), r.LaneJumps()...)
 	state, down := r.Apply(r.Jump(j.Offset/engine.Lanes), r.Start(j.Seed)), r.Jump(uint64(rows))

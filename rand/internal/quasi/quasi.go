@@ -3,10 +3,10 @@ package quasi
 
 import (
 	"math"
-	"sync"
 
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/dtype"
@@ -34,15 +34,21 @@ const (
 	tile       = 32 * threads // points of one dimension, for a block
 )
 
-var kernels sync.Map
-
 // Kernel returns the kernel for uniform coordinates, or for their normal quantiles.
 func Kernel[T dtype.Float](kind Kind, normal bool) *ptx.Kernel {
+	type key struct {
+		kind   Kind
+		normal bool
+	}
+	return kit.Cached(key{kind, normal}, func() *ptx.Kernel { return define[T](kind, normal) })
+}
+
+func define[T dtype.Float](kind Kind, normal bool) *ptx.Kernel {
 	name := "rand." + string(kind) + ".uniform." + word.Name[T]()
 	if normal {
 		name = "rand." + string(kind) + ".normal." + word.Name[T]()
 	}
-	kernel, _ := kernels.LoadOrStore(name, ptx.Define(name, func(k *ptx.Builder, dst ptx.Out[T], table ptx.In[uint32], points ptx.Int, offset word.Word) {
+	return ptx.Define(name, func(k *ptx.Builder, dst ptx.Out[T], table ptx.In[uint32], points ptx.Int, offset word.Word) {
 		k.SetBlock(threads)
 		tiles := points.AddC(tile - 1).DivC(tile)
 		for block := range k.Stride(k.BlockIdx().X, dst.Len().Div(points).Mul(tiles), k.GridDim().X) {
@@ -55,8 +61,7 @@ func Kernel[T dtype.Float](kind Kind, normal bool) *ptx.Kernel {
 				}
 			})
 		}
-	}))
-	return kernel.(*ptx.Kernel)
+	})
 }
 
 // Run fills dst with the points from offset on, a dimension at a time.
@@ -67,8 +72,7 @@ func Run[T dtype.Float](s *driver.Stream, dst memory.Buffer[T], kind Kind, norma
 	}
 	defer table.Close()
 	points := dst.Len() / dimensions
-	blocks := min((points+tile-1)/tile*dimensions, s.Context().Device().MaxGrid[0], 1<<20)
-	return launch.Run(s, Kernel[T](kind, normal), launch.Grid(blocks), dst, table, points, offset)
+	return launch.Run(s, Kernel[T](kind, normal), kit.Grid(s, kit.CeilDiv(points, tile)*dimensions), dst, table, points, offset)
 }
 
 func value[T dtype.Float](x word.Word, normal bool) ptx.Val[T] {

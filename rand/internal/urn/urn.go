@@ -9,10 +9,10 @@ import (
 	"errors"
 	"math"
 	"math/bits"
-	"sync"
 
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/primitives"
 	"github.com/oxicuda-go/oxicuda/ptx"
@@ -72,12 +72,9 @@ func grid(s *driver.Stream, n int) launch.Config {
 	return launch.For(min(n, 256*min(s.Context().Device().MaxGrid[0], 1<<16)))
 }
 
-var kernels sync.Map
-
 func define[T dtype.Number](step string, body any) *ptx.Kernel {
-	name := "rand.categorical." + step + "." + word.Name[T]()
-	kernel, _ := kernels.LoadOrStore(name, ptx.Define(name, body))
-	return kernel.(*ptx.Kernel)
+	type key string
+	return kit.Cached(key(step), func() *ptx.Kernel { return ptx.Define("rand.categorical."+step+"."+word.Name[T](), body) })
 }
 
 // bad is the exponent of a weight that is negative or not finite.

@@ -3,9 +3,9 @@ package batched
 import (
 	"iter"
 
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
-	"github.com/oxicuda-go/oxicuda/solver/internal/kernel"
 )
 
 // A block's threads form crews, each of which takes a column at a time.
@@ -27,7 +27,7 @@ func buildBlocks[F field.Real](p params[F]) {
 	k := p.K
 	k.SetBlock(threads)
 	exchange := ptx.NewShared[F](k, 3*threads)
-	for next := range kernel.Blocks(k, p.count) {
+	for next := range kit.Blocks(k, p.count) {
 		item := next.Min(p.count.SubC(1)) // as in upTo
 		b := block[F]{p.of(item), item, k.ThreadIdx().X, exchange, ptx.NewVar(k.Int(sound))}
 		switch p.op {

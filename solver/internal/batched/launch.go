@@ -6,6 +6,7 @@ import (
 	"math/bits"
 
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
@@ -94,10 +95,10 @@ func (c *Call) run(o op, args arguments) {
 		return
 	}
 	a := args.a
-	v, grid := c.choose(o, a), kernel.Grid(c.Stream, a.Count)
+	v, grid := c.choose(o, a), kit.Grid(c.Stream, a.Count)
 	var work dense.Matrix
 	if v.class > 0 {
-		grid = launch.Grid(kernel.CeilDiv(a.Count, v.warps*kernel.WarpSize/v.class))
+		grid = launch.Grid(kit.CeilDiv(a.Count, v.warps*kernel.WarpSize/v.class))
 	} else if o.rotates() {
 		blocks := min(a.Count, 16*max(c.Stream.Context().Device().Processors, 1))
 		grid, work = launch.Grid(blocks), c.job.Matrix(a.Type, a.Rows+a.Cols+1, blocks*a.Cols)

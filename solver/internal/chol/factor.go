@@ -6,6 +6,7 @@ package chol
 import (
 	"github.com/oxicuda-go/oxicuda/blas"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/solver/internal/dense"
 	"github.com/oxicuda-go/oxicuda/solver/internal/kernel"
@@ -107,7 +108,7 @@ func (f factoring) panel(s *driver.Stream, from, to int) error {
 	if to-from <= f.Width {
 		return f.leaf(s, from, to)
 	}
-	middle := from + kernel.CeilDiv(to-from, 2*f.Width)*f.Width
+	middle := from + kit.CeilDiv(to-from, 2*f.Width)*f.Width
 	if err := f.panel(s, from, middle); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 	"github.com/oxicuda-go/oxicuda/solver/internal/dense"
@@ -24,7 +25,7 @@ const side, threads = 16, side * side // a block is a square of threads, which t
 func (f factoring) leaf(s *driver.Stream, from, to int) error {
 	a := f.a.Slice(from, f.a.Rows, from, to)
 	return kernel.With(a).Numbers(f.squares.Slice(0, f.Width, from, to)).Words(f.failed).
-		Run(s, leafVariant{f.Leaf, a.Type}, launch.Grid(max(kernel.CeilDiv(a.Rows-f.Width, f.Rows), 1)))
+		Run(s, leafVariant{f.Leaf, a.Type}, launch.Grid(max(kit.CeilDiv(a.Rows-f.Width, f.Rows), 1)))
 }
 
 type leafVariant struct {
@@ -186,7 +187,7 @@ func (l *leaf[F]) eliminate(b int, j ptx.Int) {
 
 // placeSquares moves the squares' factors to the diagonal.
 func (f factoring) placeSquares(s *driver.Stream) error {
-	return kernel.With(f.a, f.squares).Run(s, placer{f.a.Type}, kernel.Grid(s, kernel.CeilDiv(f.Width*f.a.Cols, 4*threads)))
+	return kernel.With(f.a, f.squares).Run(s, placer{f.a.Type}, kit.Grid(s, kit.CeilDiv(f.Width*f.a.Cols, 4*threads)))
 }
 
 type placer struct{ t dense.Type }

@@ -3,8 +3,8 @@ package chol
 import (
 	"github.com/oxicuda-go/oxicuda/blas"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/solver/internal/dense"
-	"github.com/oxicuda-go/oxicuda/solver/internal/kernel"
 	"github.com/oxicuda-go/oxicuda/solver/internal/move"
 )
 
@@ -68,7 +68,7 @@ func invertLower(s *driver.Stream, l dense.Matrix, diag blas.Diag) error {
 		})
 		return job.Err
 	}
-	half := kernel.CeilDiv(n, 2*directOrder) * directOrder
+	half := kit.CeilDiv(n, 2*directOrder) * directOrder
 	first, between, second := lower(0, half), l.Slice(half, n, 0, half), lower(half, n)
 	job.Do(func() error { return invertLower(s, first.Matrix, diag) })
 	job.Do(func() error { return dense.Trmm(s, blas.Right, -1, first, between) })

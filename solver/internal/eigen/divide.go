@@ -1,6 +1,7 @@
 package eigen
 
 import (
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 	"github.com/oxicuda-go/oxicuda/solver/internal/dense"
 	"github.com/oxicuda-go/oxicuda/solver/internal/kernel"
@@ -47,7 +48,7 @@ func (c settings) divide(job *dense.Job, vectors dense.Matrix, t tridiagonal) de
 			run(tearStep, 1, n)
 		}
 		run(sortStep, each, n)
-		run(deflateStep, 1, kernel.CeilDiv(n, 2*half))
+		run(deflateStep, 1, kit.CeilDiv(n, 2*half))
 		run(rootStep, each, n)
 		run(weightStep, each, n)
 		run(normStep, each, n)
@@ -57,7 +58,7 @@ func (c settings) divide(job *dense.Job, vectors dense.Matrix, t tridiagonal) de
 		if merged.Empty() {
 			break
 		}
-		run(vectorStep, 1, n*kernel.CeilDiv(order, vectorColumns))
+		run(vectorStep, 1, n*kit.CeilDiv(order, vectorColumns))
 		c.multiply(job, merged, q, u)
 	}
 	return reals.Slice(0, n, sortedColumn, sortedColumn+1)

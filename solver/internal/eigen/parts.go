@@ -5,6 +5,7 @@ import (
 
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 	"github.com/oxicuda-go/oxicuda/solver/internal/dense"
@@ -67,7 +68,7 @@ const teamBlock = 64 // threads in a block of teams
 
 // grid returns the launch for n items.
 func (t team) grid(s *driver.Stream, n int) launch.Config {
-	return kernel.Grid(s, kernel.CeilDiv(n*int(t), teamBlock))
+	return kit.Grid(s, kit.CeilDiv(n*int(t), teamBlock))
 }
 
 // items is a device loop over this team's share of n.

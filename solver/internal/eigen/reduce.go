@@ -3,6 +3,7 @@ package eigen
 import (
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 	"github.com/oxicuda-go/oxicuda/solver/internal/dense"
@@ -33,11 +34,11 @@ type reduction struct {
 // reduce makes a·2**-exponent tridiagonal. Within a panel the matrix is A - V·Wᵀ - W·Vᵀ, and A is only read.
 func (c settings) reduce(job *dense.Job, a dense.Matrix, exponent int) reduction {
 	s, n := job.Stream, a.Rows
-	tiles, width := kernel.CeilDiv(n, tile), min(c.width, n)
+	tiles, width := kit.CeilDiv(n, tile), min(c.width, n)
 	full, work := job.Matrix(a.Type, tiles*tile, tiles*tile), job.Matrix(a.Type, tiles*tile, panelColumn+3*width+tiles)
 	job.Do(func() error { return work.Bytes.Clear(s) })
 	job.Do(func() error {
-		return kernel.With(a).Numbers(full, work).Ints(full.Rows, -exponent).Run(s, loader{a.Type}, kernel.Grid(s, tiles*tiles))
+		return kernel.With(a).Numbers(full, work).Ints(full.Rows, -exponent).Run(s, loader{a.Type}, kit.Grid(s, tiles*tiles))
 	})
 	for start := 0; start < n-1 && job.Err == nil; start += width {
 		end := min(start+width, n-1)
@@ -93,7 +94,7 @@ func load[F field.Real](f field.Field[F]) {
 	k.SetBlock(groupSize)
 	a, full, work, order, exponent := kernel.In(f), whole(k, f.InOut()), whole(k, f.InOut()), kernel.Int(k), kernel.Int(k)
 	tiles := order.DivC(tile)
-	for t := range kernel.Blocks(k, tiles.Mul(tiles)) {
+	for t := range kit.Blocks(k, tiles.Mul(tiles)) {
 		for at := range k.Stride(k.ThreadIdx().X, k.Int(tile*tile), k.Int(groupSize)) {
 			i, j, x := t.Rem(tiles).MulC(tile).Add(at.RemC(tile)), t.Div(tiles).MulC(tile).Add(at.DivC(tile)), zero[F](k)
 			k.If(a.Holds(i, j), func() { x.Set(ptx.Ldexp(a.At(i.Max(j), i.Min(j)).Re, exponent)) })

@@ -5,6 +5,7 @@ import (
 	"math/cmplx"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 	"github.com/oxicuda-go/oxicuda/solver/internal/dense"
@@ -89,15 +90,15 @@ func (f fold) joinRows(s *driver.Stream, lines []float64, m dense.Matrix, low, h
 	if m.ColMajor {
 		height = kernel.WarpSize
 	}
-	bands := kernel.CeilDiv(m.Rows, height)
-	spans := min(kernel.CeilDiv(m.Cols, leastSpan), kernel.CeilDiv(enoughBlocks, bands))
+	bands := kit.CeilDiv(m.Rows, height)
+	spans := min(kit.CeilDiv(m.Cols, leastSpan), kit.CeilDiv(enoughBlocks, bands))
 	partial, err := dense.Scratch(s, m.Type.Real(), m.Rows*spans, 1)
 	if err != nil {
 		return err
 	}
 	defer partial.Close()
-	err = kernel.With(m).Numbers(partial).Ints(int(f.op), low, high, height, spans, kernel.CeilDiv(m.Cols, spans)).Reals(f.scale).
-		Run(s, folder{m.Type}, kernel.Grid(s, bands*spans))
+	err = kernel.With(m).Numbers(partial).Ints(int(f.op), low, high, height, spans, kit.CeilDiv(m.Cols, spans)).Reals(f.scale).
+		Run(s, folder{m.Type}, kit.Grid(s, bands*spans))
 	if err != nil {
 		return err
 	}
@@ -127,7 +128,7 @@ func foldRows[F field.Real](f field.Field[F]) {
 	me, width, tall := k.ThreadIdx().X, k.Int(threads).Div(height), height.EqC(kernel.WarpSize)
 	lane, warp := me.RemC(kernel.WarpSize), me.DivC(kernel.WarpSize)
 	row, col, totals := ptx.Select(tall, lane, warp), ptx.Select(tall, warp, lane), ptx.NewShared[F](k, threads)
-	for n := range kernel.Blocks(k, m.Rows.Add(height).SubC(1).Div(height).Mul(spans)) {
+	for n := range kit.Blocks(k, m.Rows.Add(height).SubC(1).Div(height).Mul(spans)) {
 		i, left, total := n.Div(spans).Mul(height).Add(row), n.Rem(spans).Mul(span), ptx.NewVar(ptx.Const[F](k, 0))
 		k.If(i.Lt(m.Rows), func() {
 			end := left.Add(span).Min(m.Cols).Min(i.Sub(low).AddC(1))

@@ -3,6 +3,7 @@ package householder
 import (
 	"github.com/oxicuda-go/oxicuda/blas"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 	"github.com/oxicuda-go/oxicuda/solver/internal/dense"
 	"github.com/oxicuda-go/oxicuda/solver/internal/kernel"
@@ -34,7 +35,7 @@ func (b Block) Set(s *driver.Stream, v, tau dense.Matrix) error {
 	job.Do(func() error { return move.Copy(s, b.V, v, move.UnitLower) })
 	job.Do(func() error { return dense.Gemm(s, 1, b.V.H(), b.V, 0, gram) })
 	job.Do(func() error {
-		return kernel.With(gram, b.T, tau).Run(s, weigher{v.Type}, kernel.Grid(s, kernel.CeilDiv(n*n, threads)))
+		return kernel.With(gram, b.T, tau).Run(s, weigher{v.Type}, kit.Grid(s, kit.CeilDiv(n*n, threads)))
 	})
 	job.Do(func() error {
 		return dense.Trsm(s, blas.Left, dense.Triangle{Matrix: gram, Uplo: blas.Upper, Diag: blas.Unit}, b.T)

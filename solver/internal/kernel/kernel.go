@@ -3,11 +3,9 @@
 package kernel
 
 import (
-	"iter"
-	"sync"
-
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
@@ -23,34 +21,28 @@ type Variant interface {
 	Double(f field.Field[float64])
 }
 
-var kernels sync.Map
-
 // Of returns the kernel of a variant, which is comparable.
 func Of(v Variant) *ptx.Kernel {
-	kernel, known := kernels.Load(v)
-	if !known {
+	return kit.Cached(v, func() *ptx.Kernel {
 		name, t := v.Name()
-		kernel, _ = kernels.LoadOrStore(v, ptx.Define("solver_"+name+"_"+t.String(), func(k *ptx.Builder) {
+		return ptx.Define("solver_"+name+"_"+t.String(), func(k *ptx.Builder) {
 			if t.Real() == dense.Float32 {
 				v.Single(field.Field[float32]{K: k, Complex: t.Complex()})
 			} else {
 				v.Double(field.Field[float64]{K: k, Complex: t.Complex()})
 			}
-		}))
-	}
-	return kernel.(*ptx.Kernel)
+		})
+	})
 }
 
 // Call is a launch's arguments, as they are gathered.
-type Call struct{ launch.Args }
-
-var calls = sync.Pool{New: func() any { return new(Call) }}
+type Call struct{ *launch.Args }
 
 // With starts a call with some matrices. It is run once.
-func With(matrices ...dense.Matrix) *Call { return calls.Get().(*Call).Matrices(matrices...) }
+func With(matrices ...dense.Matrix) Call { return Call{kit.Args()}.Matrices(matrices...) }
 
 // Matrices adds arguments for [In] and [InOut].
-func (c *Call) Matrices(matrices ...dense.Matrix) *Call {
+func (c Call) Matrices(matrices ...dense.Matrix) Call {
 	for _, m := range matrices {
 		down, across := m.Steps()
 		c.Numbers(m).Ints(m.Rows, m.Cols, down, across)
@@ -59,42 +51,40 @@ func (c *Call) Matrices(matrices ...dense.Matrix) *Call {
 }
 
 // Numbers adds only the memory of each matrix, for [field.Field.In] and [field.Field.InOut].
-func (c *Call) Numbers(matrices ...dense.Matrix) *Call {
+func (c Call) Numbers(matrices ...dense.Matrix) Call {
 	for _, m := range matrices {
 		if m.Type.Real() == dense.Float32 {
-			launch.AddBuffer(&c.Args, dense.Buffer[float32](m))
+			launch.AddBuffer(c.Args, dense.Buffer[float32](m))
 		} else {
-			launch.AddBuffer(&c.Args, dense.Buffer[float64](m))
+			launch.AddBuffer(c.Args, dense.Buffer[float64](m))
 		}
 	}
 	return c
 }
 
 // Words adds buffers of int32.
-func (c *Call) Words(buffers ...memory.Buffer[int32]) *Call {
+func (c Call) Words(buffers ...memory.Buffer[int32]) Call {
 	for _, b := range buffers {
-		launch.AddBuffer(&c.Args, b)
+		launch.AddBuffer(c.Args, b)
 	}
 	return c
 }
 
 // Ints adds arguments for [Int].
-func (c *Call) Ints(values ...int) *Call {
+func (c Call) Ints(values ...int) Call {
 	c.AddInts(values...)
 	return c
 }
 
 // Reals adds arguments for [Real].
-func (c *Call) Reals(values ...float64) *Call {
+func (c Call) Reals(values ...float64) Call {
 	c.AddFloats(values...)
 	return c
 }
 
 // Run enqueues a variant's kernel with the call's arguments.
-func (c *Call) Run(s *driver.Stream, v Variant, config launch.Config) error {
-	defer calls.Put(c)
-	defer c.Reset()
-	return c.Args.Run(s, Of(v), config)
+func (c Call) Run(s *driver.Stream, v Variant, config launch.Config) error {
+	return kit.Run(s, Of(v), config, c.Args)
 }
 
 // Int declares a parameter.
@@ -108,17 +98,3 @@ const (
 	Warps    = ptx.FeatureSubgroups | ptx.FeatureWarp32
 	WarpSize = 32
 )
-
-// Grid returns a grid of n blocks, or of as many as the device allows. The kernel
-// shares the n among them with [Blocks].
-func Grid(s *driver.Stream, n int) launch.Config {
-	return launch.Grid(min(n, 1<<20, s.Context().Device().MaxGrid[0])) // more could make the thread count need wide indices
-}
-
-// Blocks is a device loop over this block's share of the steps below n.
-func Blocks(k *ptx.Builder, n ptx.Int) iter.Seq[ptx.Int] {
-	return k.Stride(k.BlockIdx().X, n, k.GridDim().X)
-}
-
-// CeilDiv returns how many pieces of a size cover n.
-func CeilDiv(n, size int) int { return (n + size - 1) / size }

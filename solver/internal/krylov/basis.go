@@ -2,6 +2,7 @@ package krylov
 
 import (
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 	"github.com/oxicuda-go/oxicuda/solver/internal/dense"
@@ -55,7 +56,7 @@ const group = 4
 func (w *workspace) project(dst, vectors, x, partial dense.Matrix) {
 	w.Do(func() error {
 		// Groups vary fastest, so that the blocks that read the same part of x run together.
-		grid := launch.Grid(kernel.CeilDiv(vectors.Cols, group), w.blocks)
+		grid := launch.Grid(kit.CeilDiv(vectors.Cols, group), w.blocks)
 		return kernel.With(vectors).Numbers(x, partial).Run(w.Stream, projector{w.t}, grid)
 	})
 	w.Do(func() error {

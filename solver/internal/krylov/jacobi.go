@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
@@ -25,7 +26,7 @@ func JacobiOfEntries(s *driver.Stream, rows, cols int, row, col memory.Buffer[in
 	diagonal := job.Matrix(values.Type, rows, 1)
 	job.Do(func() error { return diagonal.Bytes.Clear(s) })
 	job.Do(func() error {
-		grid := kernel.Grid(s, kernel.CeilDiv(row.Len(), threads))
+		grid := kit.Grid(s, kit.CeilDiv(row.Len(), threads))
 		return kernel.With().Words(row, col).Numbers(values, diagonal).Run(s, picker{values.Type}, grid)
 	})
 	if job.Err != nil {
@@ -48,7 +49,7 @@ func NewJacobi(s *driver.Stream, diagonal dense.Matrix) (Jacobi, error) {
 	defer job.Close()
 	flaws := job.Ints(2)
 	job.Do(func() error {
-		grid := kernel.Grid(s, kernel.CeilDiv(n, threads))
+		grid := kit.Grid(s, kit.CeilDiv(n, threads))
 		return kernel.With().Numbers(diagonal, inverse).Words(flaws).Ints(n).Run(s, inverter{diagonal.Type}, grid)
 	})
 	fromEnd := make([]int32, 2)
@@ -85,7 +86,7 @@ func (m *Jacobi) Solve(s *driver.Stream, x, b dense.Matrix) error {
 	if memory.Overlap(x.Bytes, b.Bytes) && !x.Same(b) {
 		return dense.Invalid("x overlaps b in part; they must be the same buffer, or share nothing")
 	}
-	grid := kernel.Grid(s, kernel.CeilDiv(n, tileSize(b.Type, passDepth)))
+	grid := kit.Grid(s, kit.CeilDiv(n, tileSize(b.Type, passDepth)))
 	return kernel.With().Numbers(m.inverse, b, x).Ints(n).Run(s, scaler{b.Type}, grid)
 }
 

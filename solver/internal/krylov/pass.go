@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 	"github.com/oxicuda-go/oxicuda/solver/internal/dense"
 	"github.com/oxicuda-go/oxicuda/solver/internal/kernel"
@@ -52,7 +53,7 @@ func (w *workspace) pass(p pass) {
 		call.Numbers([]dense.Matrix{w.sums, p.other, p.scaled}[:p.sums]...)
 		grid := launch.Grid(w.blocks)
 		if p.sums == neither {
-			grid = kernel.Grid(w.Stream, kernel.CeilDiv(w.n, tileSize(w.t, passDepth)))
+			grid = kit.Grid(w.Stream, kit.CeilDiv(w.n, tileSize(w.t, passDepth)))
 		}
 		return call.Run(w.Stream, passer{w.t, len(p.terms), p.sums}, grid)
 	})

@@ -8,10 +8,10 @@ import (
 
 	"github.com/oxicuda-go/oxicuda/blas"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 	"github.com/oxicuda-go/oxicuda/solver/internal/dense"
-	"github.com/oxicuda-go/oxicuda/solver/internal/kernel"
 )
 
 // workspace is a solve's memory, and the launches on it.
@@ -29,7 +29,7 @@ type workspace struct {
 
 func (w *workspace) open(s *driver.Stream, like dense.Matrix, t tuning) {
 	w.Stream, w.t, w.n, w.oneWay = s, like.Type, like.Rows, t.oneWay
-	w.blocks = min(t.blocks, kernel.CeilDiv(w.n, tileSize(w.t, passDepth)))
+	w.blocks = min(t.blocks, kit.CeilDiv(w.n, tileSize(w.t, passDepth)))
 	w.sums, w.cells = w.Matrix(w.t, 2*w.blocks, 1), w.Matrix(w.t, int(cellCount), 1)
 }
 

@@ -5,8 +5,8 @@ import (
 	"math"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/solver/internal/dense"
-	"github.com/oxicuda-go/oxicuda/solver/internal/kernel"
 )
 
 // lookAhead factors each block of columns on a second, urgent stream, while the first applies the
@@ -43,7 +43,7 @@ const tile = 128
 // A whole product would hold every multiprocessor until it ended, however urgent the other stream.
 func inPieces(gemm product, tiles int) product {
 	return func(s *driver.Stream, alpha float64, a, b dense.Matrix, beta float64, c dense.Matrix) error {
-		rows, cols := pieceOf(kernel.CeilDiv(c.Rows, tile), kernel.CeilDiv(c.Cols, tile), tiles)
+		rows, cols := pieceOf(kit.CeilDiv(c.Rows, tile), kit.CeilDiv(c.Cols, tile), tiles)
 		for j := 0; j < c.Cols; j += cols * tile {
 			for i := 0; i < c.Rows; i += rows * tile {
 				k, l := min(i+rows*tile, c.Rows), min(j+cols*tile, c.Cols)
@@ -60,7 +60,7 @@ func inPieces(gemm product, tiles int) product {
 func pieceOf(down, across, tiles int) (rows, cols int) {
 	fewest := math.MaxInt
 	for r := min(down, tiles); r > 0; r-- {
-		if pieces := kernel.CeilDiv(down, r) * kernel.CeilDiv(across, tiles/r); pieces < fewest {
+		if pieces := kit.CeilDiv(down, r) * kit.CeilDiv(across, tiles/r); pieces < fewest {
 			fewest, rows, cols = pieces, r, tiles/r
 		}
 	}

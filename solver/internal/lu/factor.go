@@ -9,6 +9,7 @@ import (
 
 	"github.com/oxicuda-go/oxicuda/blas"
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/solver/internal/dense"
@@ -93,7 +94,7 @@ func (e elimination) factor(cols span) error {
 	if cols.len() <= e.Panel {
 		return e.panel(cols)
 	}
-	middle := cols.from + kernel.CeilDiv(cols.len(), 2*e.Panel)*e.Panel
+	middle := cols.from + kit.CeilDiv(cols.len(), 2*e.Panel)*e.Panel
 	left, right := span{cols.from, middle}, span{middle, cols.to}
 	if err := e.factor(left); err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 	"github.com/oxicuda-go/oxicuda/solver/internal/dense"
@@ -41,13 +42,13 @@ func (e *elimination) limitCluster() {
 // of the panel's other columns, and finishes the rows of U in those on the right.
 func (e elimination) leaf(cols, panel span) error {
 	a := e.block(e.below(cols.from), panel)
-	call := func() *kernel.Call {
+	call := func() kernel.Call {
 		return kernel.With(a).Words(e.pivots.Slice(cols.from, cols.to)).Ints(cols.from-panel.from, cols.len(), cols.from)
 	}
 	if e.Threads > 0 {
 		v := resident{a.Type, e.Leaf, e.Threads, true}
-		needed := kernel.CeilDiv(a.Rows, e.Threads*rowsPerThread)
-		helpful := min(kernel.CeilDiv(a.Cols-cols.len(), e.Threads/kernel.WarpSize*columnsPerWarp), smallCluster)
+		needed := kit.CeilDiv(a.Rows, e.Threads*rowsPerThread)
+		helpful := min(kit.CeilDiv(a.Cols-cols.len(), e.Threads/kernel.WarpSize*columnsPerWarp), smallCluster)
 		blocks, processors := max(needed, helpful), e.s.Context().Device().Processors
 		switch {
 		case needed <= e.Cluster:

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 	"github.com/oxicuda-go/oxicuda/solver/internal/dense"
@@ -105,7 +106,7 @@ func backwardError(norm float64, misses, sizes []float64) (worst float64) {
 
 // correct adds a multiple of a matrix in single precision to x, which is in double.
 func correct(s *driver.Stream, x, correction dense.Matrix, factor float64) error {
-	return kernel.With(x, correction).Reals(factor).Run(s, corrector{x.Type}, kernel.Grid(s, kernel.CeilDiv(x.Rows*x.Cols, correctorThreads)))
+	return kernel.With(x, correction).Reals(factor).Run(s, corrector{x.Type}, kit.Grid(s, kit.CeilDiv(x.Rows*x.Cols, correctorThreads)))
 }
 
 const correctorThreads = 256

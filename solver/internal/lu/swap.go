@@ -2,6 +2,7 @@ package lu
 
 import (
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
@@ -20,7 +21,7 @@ func SwapRows(s *driver.Stream, a dense.Matrix, pivots memory.Buffer[int32], fir
 	if a.Empty() {
 		return nil
 	}
-	launches := kernel.CeilDiv(pivots.Len(), swapsPerLaunch)
+	launches := kit.CeilDiv(pivots.Len(), swapsPerLaunch)
 	for n := range launches {
 		from, direction := n*swapsPerLaunch, -1
 		if reverse {
@@ -29,9 +30,9 @@ func SwapRows(s *driver.Stream, a dense.Matrix, pivots memory.Buffer[int32], fir
 		some := pivots.Slice(from, min(from+swapsPerLaunch, pivots.Len()))
 		team := ceilPower(some.Len())
 		// Each block works out the permutation for itself, so there are only enough to fill the device.
-		passes := kernel.CeilDiv(a.Cols, swapsPerLaunch/team*columnsPerThread)
+		passes := kit.CeilDiv(a.Cols, swapsPerLaunch/team*columnsPerThread)
 		blocks := min(passes, max(2*s.Context().Device().Processors, passes/16, 64))
-		if err := kernel.With(a).Words(some).Ints(first+from, direction, team).Run(s, swapper{a.Type}, kernel.Grid(s, blocks)); err != nil {
+		if err := kernel.With(a).Words(some).Ints(first+from, direction, team).Run(s, swapper{a.Type}, kit.Grid(s, blocks)); err != nil {
 			return err
 		}
 	}
@@ -68,7 +69,7 @@ func swapRows[F field.Real](f field.Field[F]) {
 	}
 
 	width := k.Int(swapsPerLaunch).Div(team).MulC(columnsPerThread)
-	for pass := range kernel.Blocks(k, a.Cols.Add(width).SubC(1).Div(width)) {
+	for pass := range kit.Blocks(k, a.Cols.Add(width).SubC(1).Div(width)) {
 		left := pass.Mul(width).Add(thread.Div(team).MulC(columnsPerThread))
 		var held [2][columnsPerThread]field.Num[F]
 		for n, source := range sources {

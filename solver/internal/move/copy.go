@@ -3,6 +3,7 @@ package move
 
 import (
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 	"github.com/oxicuda-go/oxicuda/solver/internal/dense"
@@ -38,8 +39,8 @@ func Scale(s *driver.Stream, dst, src dense.Matrix, part Part, factor float64) e
 			flags |= 1 << bit
 		}
 	}
-	tiles := kernel.CeilDiv(dst.Rows, side) * kernel.CeilDiv(dst.Cols, side)
-	return kernel.With(dst, src).Ints(flags, int(part)).Reals(factor).Run(s, copier{dst.Type, src.Type}, kernel.Grid(s, tiles))
+	tiles := kit.CeilDiv(dst.Rows, side) * kit.CeilDiv(dst.Cols, side)
+	return kernel.With(dst, src).Ints(flags, int(part)).Reals(factor).Run(s, copier{dst.Type, src.Type}, kit.Grid(s, tiles))
 }
 
 const side, threads = 32, 256 // of a tile
@@ -64,7 +65,7 @@ func copyTiles[F, G field.Real](f field.Field[F], g field.Field[G]) {
 	k.SetBlock(threads)
 	dst, src, flags, part, factor := kernel.InOut(f), kernel.In(g), kernel.Int(k), kernel.Int(k), kernel.Real(g)
 	tile, wide := f.Shared(side*side), dst.Cols.AddC(side-1).DivC(side)
-	for n := range kernel.Blocks(k, dst.Rows.AddC(side-1).DivC(side).Mul(wide)) {
+	for n := range kit.Blocks(k, dst.Rows.AddC(side-1).DivC(side).Mul(wide)) {
 		// each visits this thread's elements, and their places in the tile.
 		each := func(colMajor ptx.Bool, visit func(i, j, at ptx.Int)) {
 			for step := range side * side / threads {

@@ -2,6 +2,7 @@ package move
 
 import (
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 	"github.com/oxicuda-go/oxicuda/solver/internal/dense"
@@ -16,7 +17,7 @@ func Fill(s *driver.Stream, m dense.Matrix, diagonal float64) error {
 	if m.ColMajor {
 		m = m.T()
 	}
-	return kernel.With(m).Reals(diagonal).Run(s, filler{m.Type}, kernel.Grid(s, kernel.CeilDiv(m.Rows*m.Cols, 4*threads)))
+	return kernel.With(m).Reals(diagonal).Run(s, filler{m.Type}, kit.Grid(s, kit.CeilDiv(m.Rows*m.Cols, 4*threads)))
 }
 
 type filler struct{ t dense.Type }

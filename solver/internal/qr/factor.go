@@ -8,6 +8,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/blas"
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/solver/internal/dense"
 	"github.com/oxicuda-go/oxicuda/solver/internal/householder"
@@ -95,7 +96,7 @@ func (w *work) factorBlock(a, tau dense.Matrix) {
 
 // stream factors a panel with the [streamed] kernel.
 func (w *work) stream(panel, tau dense.Matrix) {
-	grid := launch.Grid(min(kernel.CeilDiv(panel.Rows, streamedThreads), w.streamedBlocks()))
+	grid := launch.Grid(min(kit.CeilDiv(panel.Rows, streamedThreads), w.streamedBlocks()))
 	for next := 0; next <= panel.Cols && w.Err == nil; next++ {
 		w.Err = kernel.With(panel, tau).Numbers(w.sums).Words(w.exps).Ints(next).Run(w.Stream, streamed{panel.Type}, grid)
 	}

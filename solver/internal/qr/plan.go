@@ -2,6 +2,7 @@ package qr
 
 import (
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/solver/internal/dense"
 	"github.com/oxicuda-go/oxicuda/solver/internal/kernel"
@@ -48,7 +49,7 @@ func planFor(d driver.Device, t dense.Type) plan {
 // residence returns the kernel and the grid that keep a panel of so many rows on the chip, if any does.
 func (p plan) residence(rows int) (v resident, blocks int, fits bool) {
 	for _, v := range p.residents {
-		blocks = kernel.CeilDiv(rows, v.warps*side)
+		blocks = kit.CeilDiv(rows, v.warps*side)
 		switch {
 		case v.scope == oneCluster && blocks <= clusterSize:
 			return v, clusterSize, true

@@ -3,6 +3,7 @@ package qr
 import (
 	"fmt"
 
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 	"github.com/oxicuda-go/oxicuda/solver/internal/dense"
@@ -115,7 +116,7 @@ func loadSquare[F field.Real](t team[F], a kernel.Matrix[F], i ptx.Int) []field.
 // storeTriangle computes T as LAPACK's larft does, a row to a warp at a time. Line j of gram has
 // the products of vⱼ with the vectors before it, and then τⱼ.
 func storeTriangle[F field.Real](t team[F], triangle kernel.Matrix[F], gram field.Array[F]) {
-	k, rows := t.K, make([]field.Var[F], kernel.CeilDiv(side, t.groups))
+	k, rows := t.K, make([]field.Var[F], kit.CeilDiv(side, t.groups))
 	for n := range rows {
 		rows[n] = field.NewVar(field.Select(t.slot.Eq(t.group.AddC(n*t.groups)), t.Const(-1), t.Const(0)))
 	}

@@ -2,6 +2,7 @@ package svd
 
 import (
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 	"github.com/oxicuda-go/oxicuda/solver/internal/dense"
@@ -27,7 +28,7 @@ func weighRows(s *driver.Stream, m dense.Matrix, by weighing, weights dense.Matr
 	if m.Empty() {
 		return nil
 	}
-	return kernel.With(m, weights).Ints(int(by)).Run(s, weigher{m.Type}, kernel.Grid(s, kernel.CeilDiv(m.Rows*m.Cols, 4*threads)))
+	return kernel.With(m, weights).Ints(int(by)).Run(s, weigher{m.Type}, kit.Grid(s, kit.CeilDiv(m.Rows*m.Cols, 4*threads)))
 }
 
 type weigher struct{ t dense.Type }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/array"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/index"
@@ -26,11 +27,11 @@ func (p *Product) bin(s *driver.Stream) error {
 	}
 	bins, weights, edges := job.Scratch(t, rows), job.Scratch(t, rows), job.Scratch(t, heavyBin+1)
 	job.Do(func() error {
-		return kernel.With(p.a.Columns, p.b.Offsets, p.b.Columns, p.before, p.from).Run(s, kernel.Of(spanner{t}), kernel.Spread(entries+1))
+		return kernel.With(p.a.Columns, p.b.Offsets, p.b.Columns, p.before, p.from).Run(s, kernel.Of(spanner{t}), kit.For(entries+1))
 	})
 	job.Do(func() error { return index.Scan(s, p.before) })
 	job.Do(func() error {
-		return p.withTerms().Arrays(bins, weights, order).Run(s, kernel.Of(v), kernel.Spread(rows))
+		return p.withTerms().Arrays(bins, weights, order).Run(s, kernel.Of(v), kit.For(rows))
 	})
 	job.Do(func() error { return index.Sort(s, bins, order, heavyBin+1) })
 	job.Do(func() error { return index.Compress(s, edges, bins) })
@@ -77,7 +78,7 @@ type terms struct {
 }
 
 // withTerms starts the call of a kernel that starts with [termsIn].
-func (p *Product) withTerms() *kernel.Call {
+func (p *Product) withTerms() kernel.Call {
 	return kernel.With(p.a.Offsets, p.from, p.b.Columns, p.before)
 }
 

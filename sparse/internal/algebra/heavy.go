@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/array"
@@ -81,13 +82,13 @@ func (p *Product) sort(s *driver.Stream, b batch, value array.Type) (x sorted, e
 	if value != 0 {
 		call.Arrays(p.a.Values, p.b.Values, x.values)
 	}
-	if err := call.Run(s, kernel.Of(expander{heavy{p.index(), key, value}}), kernel.Spread(b.terms)); err != nil {
+	if err := call.Run(s, kernel.Of(expander{heavy{p.index(), key, value}}), kit.For(b.terms)); err != nil {
 		return x, err
 	}
 	if err := index.Sort(s, x.keys, x.cells, limit); err != nil {
 		return x, err
 	}
-	if err := kernel.With(x.keys, x.ranks).Ints(limit).Run(s, kernel.Of(headMarker{heavy{p.index(), key, 0}}), kernel.Spread(b.terms+1)); err != nil {
+	if err := kernel.With(x.keys, x.ranks).Ints(limit).Run(s, kernel.Of(headMarker{heavy{p.index(), key, 0}}), kit.For(b.terms+1)); err != nil {
 		return x, err
 	}
 	return x, index.Scan(s, x.ranks)
@@ -99,7 +100,7 @@ func (p *Product) countHeavy(s *driver.Stream, b batch, counts array.Array) erro
 		return err
 	}
 	defer x.close()
-	return kernel.With(b.rows, b.before, x.ranks, counts).Run(s, kernel.Of(heavyCounter{p.index()}), kernel.Spread(b.rows.Len()))
+	return kernel.With(b.rows, b.before, x.ranks, counts).Run(s, kernel.Of(heavyCounter{p.index()}), kit.For(b.rows.Len()))
 }
 
 func (p *Product) fillHeavy(s *driver.Stream, b batch, c csr.Matrix) error {
@@ -110,13 +111,13 @@ func (p *Product) fillHeavy(s *driver.Stream, b batch, c csr.Matrix) error {
 	defer x.close()
 	v, limit := heavy{p.index(), x.keys.Type, p.value()}, b.rows.Len()*c.Cols
 	for size := fold; size <= b.heaviest; size *= fold {
-		err := kernel.With(x.keys, x.cells, x.values).Ints(size, limit).Run(s, kernel.Of(folder{v}), kernel.Spread(b.terms/size))
+		err := kernel.With(x.keys, x.cells, x.values).Ints(size, limit).Run(s, kernel.Of(folder{v}), kit.For(b.terms/size))
 		if err != nil {
 			return err
 		}
 	}
 	return kernel.With(x.keys, x.cells, x.values, b.rows, b.before, x.ranks, c.Offsets, c.Columns, c.Values).Ints(c.Cols, limit).
-		Run(s, kernel.Of(heavyFiller{v}), kernel.Spread(b.terms))
+		Run(s, kernel.Of(heavyFiller{v}), kit.For(b.terms))
 }
 
 // heavy is the types of a kernel on a batch.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/primitives/block"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
@@ -98,7 +99,7 @@ func (m merger) pass(column ptx.Int) (hits []ptx.Bool, places []ptx.Int) {
 // countLight counts the entries of each light row. For any other it gives zero, and sets others[0].
 func (p *Product) countLight(s *driver.Stream, counts, others array.Array) error {
 	return kernel.With(p.a.Offsets, p.a.Columns, p.b.Offsets, p.b.Columns, counts, others).Ints(p.b.Cols).
-		Run(s, kernel.Of(lightCounter{p.light}), kernel.Spread(p.a.Rows))
+		Run(s, kernel.Of(lightCounter{p.light}), kit.For(p.a.Rows))
 }
 
 type lightCounter struct{ light }
@@ -124,7 +125,7 @@ func (v lightCounter) Define(k *ptx.Builder) {
 func (p *Product) fillLight(s *driver.Stream, c csr.Matrix) error {
 	v := lightFiller{p.light, p.stage, p.value(), p.features}
 	return kernel.With(p.a.Offsets, p.a.Columns, p.b.Offsets, p.b.Columns, p.a.Values, p.b.Values, c.Offsets, c.Columns, c.Values).Ints(c.Cols).
-		Run(s, kernel.Of(v), kernel.Grid(s, kernel.CeilDiv(c.Rows, v.threads)))
+		Run(s, kernel.Of(v), kit.Grid(s, kit.CeilDiv(c.Rows, v.threads)))
 }
 
 // stage is the shared memory through which light rows are written. Each thread puts up to depth
@@ -158,7 +159,7 @@ func fillLight[F field.Real](f field.Field[F], v lightFiller) {
 	starts, lengths := kernel.Shared(k, v.index, v.threads), kernel.Shared(k, array.Int32, v.threads)
 	columns, values := kernel.Shared(k, v.index, v.threads*v.pitch()), f.Shared(v.threads*v.pitch())
 
-	for tile := range kernel.Blocks(k, a.rows().AddC(v.threads-1).DivC(v.threads)) {
+	for tile := range kit.Blocks(k, a.rows().AddC(v.threads-1).DivC(v.threads)) {
 		row := tile.MulC(v.threads).Add(thread).Min(a.rows())
 		start, end := c.offsets.At(row), c.offsets.At(row.AddC(1).Min(a.rows()))
 		m := v.open(a, b, cols, row)

@@ -6,6 +6,7 @@ import (
 	"math/bits"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/primitives/block"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
@@ -49,7 +50,7 @@ func listed(rows kernel.Indices, i ptx.Int) ptx.Int { return rows.At(i.Min(rows.
 
 func (p *Product) countMiddling(s *driver.Stream, t tier, counts array.Array) error {
 	v := middlingCounter{middling{p.index(), t.threads, p.features}}
-	return p.withTerms().Arrays(t.rows, counts).Run(s, kernel.Of(v), kernel.Grid(s, t.rows.Len()))
+	return p.withTerms().Arrays(t.rows, counts).Run(s, kernel.Of(v), kit.Grid(s, t.rows.Len()))
 }
 
 // middlingCounter counts a row's columns as it puts them in a hash table, which stays under half full.
@@ -64,7 +65,7 @@ func (v middlingCounter) Define(k *ptx.Builder) {
 	width := bits.Len(uint(2 * termsPerThread * v.threads))
 	table, free := ptx.NewShared[uint32](k, 1<<width), ptx.Const[uint32](k, noColumn)
 
-	for i := range kernel.Blocks(k, rows.Len) {
+	for i := range kit.Blocks(k, rows.Len) {
 		for slot := range k.Stride(thread, table.Len(), k.Int(v.threads)) {
 			table.Set(slot, free)
 		}
@@ -91,7 +92,7 @@ func (v middlingCounter) Define(k *ptx.Builder) {
 func (p *Product) fillMiddling(s *driver.Stream, t tier, c csr.Matrix) error {
 	v := middlingFiller{middling{p.index(), t.threads, p.features}, p.value()}
 	return p.withTerms().Arrays(t.rows, p.a.Values, p.b.Values, c.Offsets, c.Columns, c.Values).
-		Run(s, kernel.Of(v), kernel.Grid(s, t.rows.Len()))
+		Run(s, kernel.Of(v), kit.Grid(s, t.rows.Len()))
 }
 
 // middlingFiller sorts a row's terms by column, and sums each run.
@@ -115,7 +116,7 @@ func fillMiddling[F field.Real](f field.Field[F], v middlingFiller) {
 	t, rows, aValues, bValues, c := termsIn(k, v.index), kernel.In(k, v.index), f.In(), f.In(), resultOut(f, v.index)
 	r := runs[F]{f, team, v.threads, ptx.NewShared[int32](k, 2*v.threads), f.Shared(v.threads * termsPerThread)}
 
-	for i := range kernel.Blocks(k, rows.Len) {
+	for i := range kit.Blocks(k, rows.Len) {
 		row := listed(rows, i)
 		first, end, weight := t.row(row)
 		// Padding repeats the last term, under no column. The searches come first, so that the loads overlap.

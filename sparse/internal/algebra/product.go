@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/array"
@@ -172,7 +173,7 @@ func (r *report) accumulate(s *driver.Stream, offsets, counts array.Array) error
 		return err
 	}
 	if offsets.Type == array.Int32 {
-		if err := kernel.With(offsets).Run(s, kernel.Of(wrapFinder{}), kernel.Spread(rows+1)); err != nil {
+		if err := kernel.With(offsets).Run(s, kernel.Of(wrapFinder{}), kit.For(rows+1)); err != nil {
 			return err
 		}
 	}

@@ -3,6 +3,7 @@ package algebra
 import (
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/array"
@@ -60,7 +61,7 @@ func (p *Sum) merge(s *driver.Stream, c *csr.Matrix) error {
 	})
 	job.Do(func() error {
 		return kernel.With(a.Offsets, b.Offsets, b.Columns, fresh, ofA, c.Offsets, c.Columns, p.inA, p.inB).Ints(c.Cols).
-			Run(s, kernel.Of(freshPlacer{t}), kernel.Spread(max(b.Entries(), c.Rows+1)))
+			Run(s, kernel.Of(freshPlacer{t}), kit.For(max(b.Entries(), c.Rows+1)))
 	})
 	return job.Err
 }
@@ -68,7 +69,7 @@ func (p *Sum) merge(s *driver.Stream, c *csr.Matrix) error {
 // Update enqueues the values of c, which [Add] returned, from those that a and b now have.
 func (p *Sum) Update(s *driver.Stream, alpha, beta complex128, c csr.Matrix) error {
 	return kernel.With(p.inA, p.inB, p.a.Values, p.b.Values, c.Values).Scalars(p.value(), alpha, beta).
-		Run(s, kernel.Of(combiner{p.index(), p.value()}), kernel.Spread(c.Entries()))
+		Run(s, kernel.Of(combiner{p.index(), p.value()}), kit.For(c.Entries()))
 }
 
 // Close frees the analysis.
@@ -81,12 +82,12 @@ const (
 )
 
 // seek starts the call of a kernel that starts with [newSeeker].
-func seek(own, other csr.Matrix) *kernel.Call {
+func seek(own, other csr.Matrix) kernel.Call {
 	return kernel.With(own.Offsets, own.Columns, other.Offsets, other.Columns).Ints(own.Cols)
 }
 
 func seekGrid(s *driver.Stream, own csr.Matrix) launch.Config {
-	return kernel.Grid(s, kernel.CeilDiv(own.Entries(), seekTile))
+	return kit.Grid(s, kit.CeilDiv(own.Entries(), seekTile))
 }
 
 // seeker looks for one matrix's entries in another.
@@ -107,7 +108,7 @@ func (x seeker) each(visit func(entry, column, before ptx.Int, shared ptx.Bool))
 	rowOf := func(entry, low, high ptx.Int) ptx.Int {
 		return kernel.Search(low, high, func(row ptx.Int) ptx.Bool { return x.own.offsets.At(row.AddC(1)).Le(entry) })
 	}
-	for tile := range kernel.Blocks(k, entries.AddC(seekTile-1).DivC(seekTile)) {
+	for tile := range kit.Blocks(k, entries.AddC(seekTile-1).DivC(seekTile)) {
 		first := tile.MulC(seekTile)
 		end := first.AddC(seekTile).Min(entries)
 		low := rowOf(first, k.Int(0), x.own.rows())

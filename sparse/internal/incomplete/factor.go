@@ -2,6 +2,7 @@ package incomplete
 
 import (
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
@@ -25,12 +26,12 @@ func (p *Plan) Factor(s *driver.Stream, factors, values array.Array) error {
 		job.Do(func() error { return memory.Copy(s, work.Bytes, values.Bytes) })
 	}
 	job.Do(func() error {
-		return p.order.Walk(s, kernel.Of(eliminator{v}), 1, func(call *kernel.Call) { call.Arrays(p.spans, p.indices, p.moved, p.Pivots, work) })
+		return p.order.Walk(s, kernel.Of(eliminator{v}), 1, func(call kernel.Call) { call.Arrays(p.spans, p.indices, p.moved, p.Pivots, work) })
 	})
 	// A pivot depends only on earlier ones, so the first that is bad owes nothing to the rest.
 	job.Do(func() error { return triangular.CheckPivots(s, work, p.Pivots, refused) })
 	job.Do(func() error {
-		return kernel.With(p.rows, p.Columns, p.Pivots, work, factors).Run(s, kernel.Of(scaler{v}), kernel.Spread(work.Len()))
+		return kernel.With(p.rows, p.Columns, p.Pivots, work, factors).Run(s, kernel.Of(scaler{v}), kit.For(work.Len()))
 	})
 	return job.Err
 }

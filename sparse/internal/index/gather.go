@@ -5,6 +5,7 @@ import (
 
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/array"
@@ -25,9 +26,9 @@ func move(s *driver.Stream, k *ptx.Kernel, dst, src, positions array.Array) erro
 		if err != nil {
 			return err
 		}
-		launch.AddBuffer(&call.Args, words)
+		launch.AddBuffer(call.Args, words)
 	}
-	return call.Run(s, k, kernel.Spread(positions.Len()))
+	return call.Run(s, k, kit.For(positions.Len()))
 }
 
 type gatherer struct {

@@ -2,6 +2,7 @@ package index
 
 import (
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/array"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/kernel"
@@ -17,7 +18,7 @@ func Compress(s *driver.Stream, offsets, lines array.Array) error { return count
 
 // count sets each dst[i] to the number of sorted's elements that are below i + more.
 func count(s *driver.Stream, dst, sorted array.Array, more int) error {
-	return kernel.With(dst, sorted).Ints(more).Run(s, kernel.Of(counter{dst.Type}), kernel.Spread(dst.Len()))
+	return kernel.With(dst, sorted).Ints(more).Run(s, kernel.Of(counter{dst.Type}), kit.For(dst.Len()))
 }
 
 type counter struct{ index array.Type }

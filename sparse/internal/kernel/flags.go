@@ -3,7 +3,7 @@ package kernel
 import "github.com/oxicuda-go/oxicuda/ptx"
 
 // Flags adds arguments for [Flag].
-func (c *Call) Flags(flags ...bool) *Call {
+func (c Call) Flags(flags ...bool) Call {
 	for _, set := range flags {
 		bit := 0
 		if set {

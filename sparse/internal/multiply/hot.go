@@ -3,6 +3,7 @@ package multiply
 import (
 	"math"
 
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/array"
@@ -34,7 +35,7 @@ func findHot(work *array.Arena, m csr.Matrix, c settings) *hotColumns {
 	h, cold := new(hotColumns), max(0, m.Cols-room)
 	counts, order := job.Alloc(array.Int32, m.Cols), job.Scratch(array.Int32, m.Cols)
 	job.Do(func() error {
-		return kernel.With(counts, m.Columns).Run(s, kernel.Of(columnCounter{m.Columns.Type}), kernel.Spread(m.Entries()))
+		return kernel.With(counts, m.Columns).Run(s, kernel.Of(columnCounter{m.Columns.Type}), kit.For(m.Entries()))
 	})
 	job.Do(func() error { return index.Sequence(s, order) })
 	job.Do(func() error { return index.Sort(s, counts, order, m.Rows+1) })
@@ -52,7 +53,7 @@ func findHot(work *array.Arena, m csr.Matrix, c settings) *hotColumns {
 	job.Do(func() error { return work.Err })
 	codes := counts // which have served
 	job.Do(func() error {
-		return kernel.With(codes, h.columns, order).Ints(cold).Run(s, kernel.Of(hotCoder{}), kernel.Spread(m.Cols))
+		return kernel.With(codes, h.columns, order).Ints(cold).Run(s, kernel.Of(hotCoder{}), kit.For(m.Cols))
 	})
 	job.Do(func() error { return index.Gather(s, h.codes, codes, m.Columns) })
 	return h

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/bits"
 
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/array"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/kernel"
@@ -29,7 +30,7 @@ func (f form) name() string {
 
 func (l layout) shift() int { return bits.TrailingZeros(uint(l.lanes)) }
 
-func (l layout) panels(width int) int { return kernel.CeilDiv(width, l.lanes*l.run) }
+func (l layout) panels(width int) int { return kit.CeilDiv(width, l.lanes*l.run) }
 
 // longestRun returns the most elements that one access can take from anywhere in d's rows.
 func longestRun(d array.Dense) int {

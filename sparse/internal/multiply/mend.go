@@ -2,6 +2,7 @@ package multiply
 
 import (
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/array"
@@ -21,10 +22,10 @@ func (p *analysis) mend(s *driver.Stream, out result, tails array.Array, l layou
 		return nil
 	}
 	panels := l.panels(out.Cols)
-	steps := panels * (t.long + kernel.CeilDiv(rows-t.long, threads/l.lanes))
+	steps := panels * (t.long + kit.CeilDiv(rows-t.long, threads/l.lanes))
 	return out.call().Arrays(tails, t.unfinished, p.matrix.Offsets).
 		Ints(out.Cols, l.shift(), panels, steps, t.long, t.split, rows, t.shift(), p.matrix.Entries()).
-		Run(s, kernel.Of(mender{l.form}), kernel.Grid(s, steps))
+		Run(s, kernel.Of(mender{l.form}), kit.Grid(s, steps))
 }
 
 // mender gives a block to each panel of a long row, and a group of lanes to that of any other.
@@ -62,7 +63,7 @@ func defineMend[F field.Real](f field.Field[F], v mender) {
 			}
 		}
 	}
-	for step := range kernel.Blocks(k, steps) {
+	for step := range kit.Blocks(k, steps) {
 		item, col, sums := step.Div(panels), g.column(step.Rem(panels)), f.Zeros(v.run)
 		inside := col.Lt(g.width)
 		k.If(item.Lt(long), func() {

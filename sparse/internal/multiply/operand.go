@@ -2,6 +2,7 @@ package multiply
 
 import (
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/array"
@@ -19,7 +20,7 @@ func newOperand[F field.Real](f field.Field[F]) operand[F] {
 	return operand[F]{f.In(), kernel.Int(f.K), kernel.Int(f.K), kernel.Flag(f.K)}
 }
 
-func passOperand(call *kernel.Call, d array.Dense) *kernel.Call {
+func passOperand(call kernel.Call, d array.Dense) kernel.Call {
 	return call.Arrays(d.Data).Ints(d.Steps()).Flags(conjugated(d))
 }
 
@@ -52,9 +53,9 @@ func rowMajor(s *driver.Stream, d array.Dense) (array.Dense, error) {
 	if err != nil {
 		return d, err
 	}
-	across := kernel.CeilDiv(d.Cols, side)
-	steps := across * kernel.CeilDiv(d.Rows, squares*side)
-	err = kernel.With(data, d.Data).Ints(d.Rows, d.Cols, d.Stride, across, steps).Run(s, kernel.Of(turner{data.Type}), kernel.Grid(s, steps))
+	across := kit.CeilDiv(d.Cols, side)
+	steps := across * kit.CeilDiv(d.Rows, squares*side)
+	err = kernel.With(data, d.Data).Ints(d.Rows, d.Cols, d.Stride, across, steps).Run(s, kernel.Of(turner{data.Type}), kit.Grid(s, steps))
 	if err != nil {
 		data.Close()
 	}
@@ -78,7 +79,7 @@ func defineTurn[F field.Real](f field.Field[F]) {
 	rows, cols, stride, across, steps := kernel.Int(k), kernel.Int(k), kernel.Int(k), kernel.Int(k), kernel.Int(k)
 	fast, slow := k.ThreadIdx().X.RemC(side), k.ThreadIdx().X.DivC(side)
 	k.EndPrologue()
-	for step := range kernel.Blocks(k, steps) {
+	for step := range kit.Blocks(k, steps) {
 		top, left := step.Div(across).MulC(squares*side), step.Rem(across).MulC(side)
 		for i := range squares {
 			row, col := top.Add(fast).AddC(i*side).Min(rows.SubC(1)), left.Add(slow).Min(cols.SubC(1))

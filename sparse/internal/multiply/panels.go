@@ -2,6 +2,7 @@ package multiply
 
 import (
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/array"
@@ -48,11 +49,11 @@ func (p *analysis) mulSlab(s *driver.Stream, b array.Dense, out result, tails ar
 	m, t, run := p.matrix, p.tiles, longestRun(b)
 	l := layout{form{m.Values.Type, m.Columns.Type, run, longestRun(out.Dense) >= run}, 0}
 	l.lanes = lanesFor(out.Cols/run, min(32, p.lanes*accessBytes/(run*l.value.Size())))
-	perPanel := kernel.CeilDiv(t.count, threads/l.lanes)
+	perPanel := kit.CeilDiv(t.count, threads/l.lanes)
 	steps := perPanel * l.panels(out.Cols)
 	err := passOperand(out.call(), b).Arrays(m.Columns, m.Values, t.marks, t.ending, tails).
 		Ints(out.Cols, l.shift(), t.span, t.count, perPanel, steps).
-		Run(s, kernel.Of(panelWalker{l.form, p.hints}), kernel.Grid(s, steps))
+		Run(s, kernel.Of(panelWalker{l.form, p.hints}), kit.Grid(s, steps))
 	if err != nil {
 		return err
 	}
@@ -122,7 +123,7 @@ func definePanels[F field.Real](f field.Field[F], v panelWalker) {
 		}
 		tails.Set(tile.Mul(g.width).Add(col), getAll(sums)...)
 	}
-	for step := range kernel.Blocks(k, steps) {
+	for step := range kit.Blocks(k, steps) {
 		tile, col := step.Rem(perPanel).Mul(g.groups).Add(g.group), g.column(step.Div(perPanel))
 		k.If(tile.Lt(tiles).And(col.Lt(g.width)), func() { walk(tile, col) })
 	}

@@ -3,6 +3,7 @@ package multiply
 import (
 	"math/bits"
 
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/array"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/csr"
@@ -32,7 +33,7 @@ func cut(work *array.Arena, m csr.Matrix, span int) partition {
 	job, end := scoped(work)
 	defer end()
 	s, t := work.Stream, m.Offsets.Type
-	p := partition{span: span, count: kernel.CeilDiv(m.Entries(), span)}
+	p := partition{span: span, count: kit.CeilDiv(m.Entries(), span)}
 
 	// Each class is the rows that touch from least to most tiles.
 	classes := [...]struct {
@@ -44,7 +45,7 @@ func cut(work *array.Arena, m csr.Matrix, span int) partition {
 		c := &classes[i]
 		c.places = job.Scratch(t, m.Rows+1)
 		job.Do(func() error {
-			return kernel.With(c.places, m.Offsets).Ints(m.Entries(), p.shift(), c.least, c.most).Run(s, kernel.Of(classifier{t}), kernel.Spread(m.Rows+1))
+			return kernel.With(c.places, m.Offsets).Ints(m.Entries(), p.shift(), c.least, c.most).Run(s, kernel.Of(classifier{t}), kit.For(m.Rows+1))
 		})
 		c.rows = job.Scan(c.places)
 	}
@@ -58,11 +59,11 @@ func cut(work *array.Arena, m csr.Matrix, span int) partition {
 			list = p.ending
 		}
 		job.Do(func() error {
-			return kernel.With(list, classes[i].places).Ints(first).Run(s, kernel.Of(lister{t}), kernel.Spread(m.Rows))
+			return kernel.With(list, classes[i].places).Ints(first).Run(s, kernel.Of(lister{t}), kit.For(m.Rows))
 		})
 	}
 	job.Do(func() error {
-		return kernel.With(p.marks, p.ending, m.Offsets).Ints(p.count*span).Run(s, kernel.Of(marker{t}), kernel.Spread(p.marks.Len()/2))
+		return kernel.With(p.marks, p.ending, m.Offsets).Ints(p.count*span).Run(s, kernel.Of(marker{t}), kit.For(p.marks.Len()/2))
 	})
 	return p
 }

@@ -2,6 +2,7 @@ package multiply
 
 import (
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/array"
@@ -15,7 +16,7 @@ type result struct {
 }
 
 // call starts a call whose kernel first declares a [target].
-func (r result) call() *kernel.Call {
+func (r result) call() kernel.Call {
 	return kernel.With(r.Data).Ints(r.Steps()).Scalars(r.Data.Type, r.alpha, r.beta)
 }
 
@@ -81,7 +82,7 @@ func (r result) scale(s *driver.Stream) error {
 	if r.ColMajor { // so that neighbouring threads have neighbouring elements
 		r.Rows, r.Cols, r.ColMajor = r.Cols, r.Rows, false
 	}
-	return r.call().Ints(r.Rows*r.Cols, r.Cols).Run(s, kernel.Of(scaler{r.Data.Type}), kernel.Spread(r.Rows*r.Cols))
+	return r.call().Ints(r.Rows*r.Cols, r.Cols).Run(s, kernel.Of(scaler{r.Data.Type}), kit.For(r.Rows*r.Cols))
 }
 
 type scaler struct{ value array.Type }

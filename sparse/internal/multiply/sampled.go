@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/array"
@@ -53,9 +54,9 @@ func sample(s *driver.Stream, alpha complex128, a, b array.Dense, beta complex12
 		}
 		v.lanes = lanesFor(a.Cols/v.run, most)
 	}
-	steps := kernel.CeilDiv(n, together*threads/v.lanes)
+	steps := kit.CeilDiv(n, together*threads/v.lanes)
 	call := out.call().Arrays(rows, c.Columns).Ints(a.Cols, steps)
-	return passOperand(passOperand(call, a), b).Run(s, kernel.Of(v), kernel.Grid(s, steps))
+	return passOperand(passOperand(call, a), b).Run(s, kernel.Of(v), kit.Grid(s, steps))
 }
 
 type sampler struct {
@@ -79,7 +80,7 @@ func defineSampled[F field.Real](f field.Field[F], v sampler) {
 	a, b := newOperand(f), newOperand(f)
 	lane, group := k.ThreadIdx().X.RemC(v.lanes), k.ThreadIdx().X.DivC(v.lanes)
 	k.EndPrologue()
-	for step := range kernel.Blocks(k, steps) {
+	for step := range kit.Blocks(k, steps) {
 		first, sums := step.MulC(threads/v.lanes).Add(group).MulC(together), f.Zeros(together)
 		var is, js [together]ptx.Int
 		for e := range together { // every lane takes part in the shuffles, so those past the end repeat the last entry

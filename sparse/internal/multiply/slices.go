@@ -5,6 +5,7 @@ import (
 
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
@@ -51,7 +52,7 @@ func (z sliceShape) fill(work *array.Arena, m csr.Matrix) *sliced {
 	if z.coding != diagonals {
 		work.Do(func() error {
 			call := full.passColumns(z.pass(kernel.With(m.Offsets, m.Columns).Ints(m.Cols)))
-			return call.Run(work.Stream, kernel.Of(columnPacker{m.Columns.Type, z.coding}), kernel.Spread(m.Rows))
+			return call.Run(work.Stream, kernel.Of(columnPacker{m.Columns.Type, z.coding}), kit.For(m.Rows))
 		})
 	}
 	return full
@@ -60,29 +61,29 @@ func (z sliceShape) fill(work *array.Arena, m csr.Matrix) *sliced {
 // pack copies m's values.
 func (z *sliced) pack(s *driver.Stream, m csr.Matrix) error {
 	call := z.pass(kernel.With(m.Offsets, m.Values, z.values))
-	return call.Run(s, kernel.Of(valuePacker{m.Values.Type, m.Offsets.Type}), kernel.Spread(m.Rows))
+	return call.Run(s, kernel.Of(valuePacker{m.Values.Type, m.Offsets.Type}), kit.For(m.Rows))
 }
 
 func (z *sliced) mul(s *driver.Stream, x array.Array, out result) error {
 	// Equal batches cover a slice of the usual width.
-	width, most := max(kernel.CeilDiv(z.slots.Len()/2, kernel.CeilDiv(out.Rows, sliceRows)), 1), 9
+	width, most := max(kit.CeilDiv(z.slots.Len()/2, kit.CeilDiv(out.Rows, sliceRows)), 1), 9
 	if x.Type == array.Complex128 {
 		most = 5
 	}
-	v := sliceWalker{x.Type, z.starts.Type, z.coding, kernel.CeilDiv(width, kernel.CeilDiv(width, most))}
-	return z.passColumns(z.pass(out.call().Arrays(z.values, x).Ints(out.Rows))).Run(s, kernel.Of(v), kernel.Spread(out.Rows))
+	v := sliceWalker{x.Type, z.starts.Type, z.coding, kit.CeilDiv(width, kit.CeilDiv(width, most))}
+	return z.passColumns(z.pass(out.call().Arrays(z.values, x).Ints(out.Rows))).Run(s, kernel.Of(v), kit.For(out.Rows))
 }
 
 // pass adds the arguments of [newSlotList].
-func (z sliceShape) pass(call *kernel.Call) *kernel.Call {
+func (z sliceShape) pass(call kernel.Call) kernel.Call {
 	return call.Arrays(z.starts, z.slots).Ints(z.width)
 }
 
-func (z *sliced) passColumns(call *kernel.Call) *kernel.Call {
+func (z *sliced) passColumns(call kernel.Call) kernel.Call {
 	switch z.coding {
 	case shortDeltas:
 		deltas, _ := memory.Reinterpret[uint16](z.columns.Bytes) // they began as words
-		launch.AddBuffer(&call.Args, deltas)
+		launch.AddBuffer(call.Args, deltas)
 	case fullColumns:
 		call.Arrays(z.columns)
 	}

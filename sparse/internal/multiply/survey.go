@@ -3,6 +3,7 @@ package multiply
 import (
 	"math"
 
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/array"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/csr"
@@ -23,7 +24,7 @@ func shapeSlices(work *array.Arena, m csr.Matrix, widest int) (z sliceShape, reg
 	}
 	job, end := scoped(work)
 	defer end()
-	s, t, size, slices := work.Stream, m.Offsets.Type, m.Values.Type.Size(), kernel.CeilDiv(m.Rows, sliceRows)
+	s, t, size, slices := work.Stream, m.Offsets.Type, m.Values.Type.Size(), kit.CeilDiv(m.Rows, sliceRows)
 	bytes := func(c census, as coding) int {
 		if c.widest > widest {
 			return math.MaxInt
@@ -35,7 +36,7 @@ func shapeSlices(work *array.Arena, m csr.Matrix, widest int) (z sliceShape, reg
 	count := func(k *ptx.Kernel) census {
 		c := census{starts: job.Alloc(t, slices+1)}
 		job.Do(func() error {
-			return kernel.With(m.Offsets, m.Columns).Ints(m.Cols, widest).Arrays(c.starts).Run(s, k, kernel.Spread(slices))
+			return kernel.With(m.Offsets, m.Columns).Ints(m.Cols, widest).Arrays(c.starts).Run(s, k, kit.For(slices))
 		})
 		c.widest = job.Greatest(c.starts)
 		c.slots = job.Scan(c.starts)
@@ -51,7 +52,7 @@ func shapeSlices(work *array.Arena, m csr.Matrix, widest int) (z sliceShape, reg
 		job.Do(func() error { return in.Err })
 		job.Do(func() error {
 			call := z.pass(kernel.With(m.Offsets, m.Columns).Ints(m.Cols, widest)).Arrays(deltas)
-			return call.Run(s, kernel.Of(slotLayer{t, diagonal}), kernel.Spread(slices))
+			return call.Run(s, kernel.Of(slotLayer{t, diagonal}), kit.For(slices))
 		})
 		return z, job.Greatest(deltas)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
 	"github.com/oxicuda-go/oxicuda/launch/gputest"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/array"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/csr"
@@ -75,12 +76,12 @@ func sweep(b *testing.B, s *driver.Stream, scale, width int, changes ...func(*se
 	defer work.Close()
 	integers := func(n int) array.Array {
 		x := work.Alloc(array.Float32, n)
-		require.NoError(b, cmp.Or(work.Err, launch.Run(s, drawIntegers, kernel.Spread(n), array.Typed[float32](x))))
+		require.NoError(b, cmp.Or(work.Err, launch.Run(s, drawIntegers, kit.For(n), array.Typed[float32](x))))
 		return x
 	}
 	points := store.Layout{Format: store.Format{Kind: store.COO}, Rows: n, Cols: n, Offsets: work.Alloc(array.Int32, 0)}
 	points.Row, points.Col, points.Values = work.Alloc(array.Int32, 16*n), work.Alloc(array.Int32, 16*n), integers(16*n)
-	require.NoError(b, kernel.With(points.Row, points.Col).Ints(scale).Run(s, drawGraph, kernel.Spread(16*n)))
+	require.NoError(b, kernel.With(points.Row, points.Col).Ints(scale).Run(s, drawGraph, kit.For(16*n)))
 	view, err := store.New(s, points)
 	require.NoError(b, err)
 	defer view.Close()

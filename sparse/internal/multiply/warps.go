@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/array"
@@ -22,10 +23,10 @@ const (
 func (p *analysis) mulWarps(s *driver.Stream, x array.Array, out result) error {
 	m, t := p.matrix, p.tiles
 	v := warpWalker{value: x.Type, index: m.Columns.Type, span: t.span, hints: p.hints}
-	columns, blocks := m.Columns, kernel.CeilDiv(t.count, threads/warpSize)
+	columns, blocks := m.Columns, kit.CeilDiv(t.count, threads/warpSize)
 	if p.hot != nil {
 		columns, v.hot = p.hot.codes, p.hot.columns.Len()
-		blocks = min(kernel.CeilDiv(t.count, hotThreads/warpSize), s.Context().Device().Processors)
+		blocks = min(kit.CeilDiv(t.count, hotThreads/warpSize), s.Context().Device().Processors)
 	}
 	scratch, err := array.Scratch(s, x.Type, v.hot+t.count)
 	if err != nil {
@@ -38,7 +39,7 @@ func (p *analysis) mulWarps(s *driver.Stream, x array.Array, out result) error {
 			return err
 		}
 	}
-	err = out.call().Arrays(columns, m.Values, t.marks, t.ending, x, hot, tails).Ints(t.count).Run(s, kernel.Of(v), kernel.Grid(s, blocks))
+	err = out.call().Arrays(columns, m.Values, t.marks, t.ending, x, hot, tails).Ints(t.count).Run(s, kernel.Of(v), kit.Grid(s, blocks))
 	if err != nil {
 		return err
 	}

@@ -80,12 +80,12 @@ func (p *Schedule) Arrays(more ...array.Array) []array.Array {
 }
 
 // Call starts a call with the arguments for [NewTables].
-func (p *Schedule) Call() *kernel.Call { return kernel.With(p.Order, p.Lanes, p.Firsts) }
+func (p *Schedule) Call() kernel.Call { return kernel.With(p.Order, p.Lanes, p.Firsts) }
 
 // Close frees the schedule.
 func (p *Schedule) Close() { p.tables.Close() }
 
-// CeilDiv is [kernel.CeilDiv] on the device.
+// CeilDiv is [kit.CeilDiv] on the device.
 func CeilDiv(n, size ptx.Int) ptx.Int { return n.Add(size).SubC(1).Div(size) }
 
 // rank makes keys that sort nodes by level, and then from the widest to the narrowest.

@@ -35,7 +35,7 @@ func runsOf(starts []int) (runs []run) {
 
 // Walk runs a kernel made with [Sum] level by level, so that no block waits for another.
 // The grid is so many copies high. Arguments adds those that follow the tables.
-func (p *Schedule) Walk(s *driver.Stream, k *ptx.Kernel, copies int, arguments func(*kernel.Call)) error {
+func (p *Schedule) Walk(s *driver.Stream, k *ptx.Kernel, copies int, arguments func(kernel.Call)) error {
 	for _, r := range p.runs {
 		call := p.Call()
 		arguments(call)

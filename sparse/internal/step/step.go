@@ -5,6 +5,7 @@ package step
 import (
 	"iter"
 
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/array"
@@ -29,7 +30,7 @@ func (s Step) With(numbers ...int) Step { return Step{s.Kernel, numbers} }
 // Run enqueues s for so many items, unless the job has failed.
 func (s Step) Run(j *Job, items int, arrays ...array.Array) {
 	j.Do(func() error {
-		return kernel.With().Ints(items).Arrays(arrays...).Ints(s.ints...).Run(j.Stream, s.Kernel, kernel.Spread(items))
+		return kernel.With().Ints(items).Arrays(arrays...).Ints(s.ints...).Run(j.Stream, s.Kernel, kit.For(items))
 	})
 }
 
@@ -117,7 +118,7 @@ func (j *Job) Group(keys, items array.Array, limit int) (offsets array.Array) {
 // kernel can then take them all, even on a device that binds few buffers.
 func (j *Job) Keep(arrays ...*array.Array) (all array.Array) {
 	const alignment = 32 // a cache line
-	room := func(x *array.Array) int { return kernel.CeilDiv(x.Len(), alignment) * alignment }
+	room := func(x *array.Array) int { return kit.CeilDiv(x.Len(), alignment) * alignment }
 	n := 0
 	for _, x := range arrays {
 		n += room(x)

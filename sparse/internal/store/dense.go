@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/array"
@@ -54,7 +55,7 @@ func (v View) ToDense(s *driver.Stream, d array.Dense) error {
 	defer f.Close()
 	return f.read(func() error {
 		return kernel.With(d.Data, f.Offsets, f.Columns, f.Values).Ints(shape(d)...).
-			Run(s, kernel.Of(denseKernel{spreading, f.Values.Type, f.Columns.Type}), kernel.Spread(rows*cols))
+			Run(s, kernel.Of(denseKernel{spreading, f.Values.Type, f.Columns.Type}), kit.For(rows*cols))
 	})
 }
 

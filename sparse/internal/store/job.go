@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/array"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/index"
@@ -86,7 +87,7 @@ func (j *job) total(counts array.Array) int {
 // run launches a grid-stride kernel on n items.
 func run[V kernel.Variant](j *job, v V, n int, arrays []array.Array, ints ...int) {
 	j.Do(func() error {
-		return kernel.With(arrays...).Ints(ints...).Run(j.Stream, kernel.Of(v), kernel.Spread(n))
+		return kernel.With(arrays...).Ints(ints...).Run(j.Stream, kernel.Of(v), kit.For(n))
 	})
 }
 

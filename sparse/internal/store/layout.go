@@ -6,9 +6,9 @@ import (
 	"math"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/array"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/csr"
-	"github.com/oxicuda-go/oxicuda/sparse/internal/kernel"
 )
 
 // Layout is a matrix's arrays. Those that its format lacks are empty, and Col always has a type.
@@ -67,13 +67,13 @@ func (l Layout) checkLengths(s *driver.Stream) error {
 		if n%(f.Height*f.Width) != 0 {
 			return array.Invalid("values has %d elements; in %s it must have whole blocks", n, f)
 		}
-		offsets, col = kernel.CeilDiv(l.Rows, f.Height)+1, n/(f.Height*f.Width)
+		offsets, col = kit.CeilDiv(l.Rows, f.Height)+1, n/(f.Height*f.Width)
 	case ELL:
 		if n > 0 && (l.Rows == 0 || n%l.Rows != 0) {
 			return array.Invalid("values has %d elements; in ELL it must have as many for each of the %d rows", n, l.Rows)
 		}
 	case SlicedELL:
-		offsets = kernel.CeilDiv(l.Rows, f.Height) + 1
+		offsets = kit.CeilDiv(l.Rows, f.Height) + 1
 	case Hybrid:
 		if !fits(t, l.Rows, f.Width, 0) || n < l.Rows*f.Width {
 			return array.Invalid("values has %d elements; in %s it must have at least %d for each of the %d rows", n, f, f.Width, l.Rows)
@@ -107,7 +107,7 @@ func (j *job) checkIndices(l Layout) {
 		j.reject(j.outOfRange(rowName, l.Row, 0, l.Rows))
 	case BSR:
 		j.reject(j.badOffset(l.Offsets, n, 1))
-		j.reject(j.outOfRange(colName, l.Col, 0, kernel.CeilDiv(l.Cols, f.Width)))
+		j.reject(j.outOfRange(colName, l.Col, 0, kit.CeilDiv(l.Cols, f.Width)))
 	case SlicedELL:
 		j.reject(j.badOffset(l.Offsets, n, f.Height))
 		j.reject(earlier(j.outOfRange(colName, l.Col, -1, l.Cols), j.belowMatrix(l), 0))

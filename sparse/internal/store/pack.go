@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/array"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/csr"
@@ -34,8 +35,8 @@ func (j *job) packBlocks(l *Layout, p csr.Matrix, value array.Type) (places arra
 	t, f, n := p.Columns.Type, l.Format, p.Entries()
 	row := j.expand(j.Scratch(t, n), p.Offsets)
 	blocks, _ := j.compress(points{
-		rows: kernel.CeilDiv(p.Rows, f.Height), row: j.rescale(j.Scratch(t, n), row, 1, f.Height, p.Rows),
-		cols: kernel.CeilDiv(p.Cols, f.Width), col: j.rescale(j.Scratch(t, n), p.Columns, 1, f.Width, p.Cols),
+		rows: kit.CeilDiv(p.Rows, f.Height), row: j.rescale(j.Scratch(t, n), row, 1, f.Height, p.Rows),
+		cols: kit.CeilDiv(p.Cols, f.Width), col: j.rescale(j.Scratch(t, n), p.Columns, 1, f.Width, p.Cols),
 	})
 	l.Offsets, l.Col = blocks.Offsets, blocks.Columns
 	size = j.room(f, t, value, blocks.Entries(), f.Height*f.Width, 0)
@@ -55,7 +56,7 @@ func (j *job) packSlices(l *Layout, p csr.Matrix, value array.Type) (places arra
 		size = j.room(f, t, value, p.Rows, f.Width, listed)
 		l.Row = j.expand(j.zeros(t, listed), starts)
 	} else {
-		widths := j.widest(lengths, kernel.CeilDiv(p.Rows, height), min(height, p.Rows), n)
+		widths := j.widest(lengths, kit.CeilDiv(p.Rows, height), min(height, p.Rows), n)
 		size = j.room(f, t, value, j.total(widths), height, 0)
 		if starts = j.rescale(j.zeros(t, widths.Len()), widths, height, 1, size); f.Kind == SlicedELL {
 			l.Offsets = starts
@@ -98,8 +99,8 @@ const fold = 32
 
 // widest returns the greatest length in each slice, and one spare element. None is more than bound.
 func (j *job) widest(lengths array.Array, slices, height, bound int) array.Array {
-	for ; height > 1; height = kernel.CeilDiv(height, fold) {
-		fewer := j.Scratch(lengths.Type, slices*kernel.CeilDiv(height, fold)+1)
+	for ; height > 1; height = kit.CeilDiv(height, fold) {
+		fewer := j.Scratch(lengths.Type, slices*kit.CeilDiv(height, fold)+1)
 		run(j, folder{lengths.Type}, fewer.Len(), arrays{fewer, lengths}, height, bound)
 		lengths = fewer
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
@@ -38,13 +39,13 @@ func (from source) collect(s *driver.Stream, entries, given array.Array) error {
 		return err
 	}
 	for start, length := 0, n; length > shortRun; start, length = start+length, length/group {
-		err := kernel.With(pyramid).Ints(start, length).Run(s, kernel.Of(stacker{given.Type}), kernel.Spread(length/group))
+		err := kernel.With(pyramid).Ints(start, length).Run(s, kernel.Of(stacker{given.Type}), kit.For(length/group))
 		if err != nil {
 			return err
 		}
 	}
 	return kernel.With(entries, pyramid, from.runs).Ints(n).
-		Run(s, kernel.Of(summer{given.Type, from.runs.Type}), kernel.Spread(entries.Len()))
+		Run(s, kernel.Of(summer{given.Type, from.runs.Type}), kit.For(entries.Len()))
 }
 
 // newSum starts from -0, which unlike +0 changes nothing that is added to it.
@@ -110,7 +111,7 @@ func sumRuns[F field.Real](t array.Type) func(field.Field[F]) {
 
 // conjugate replaces complex numbers with their conjugates.
 func conjugate(s *driver.Stream, x array.Array) error {
-	return kernel.With(x).Ints(x.Len()).Run(s, kernel.Of(conjugator{x.Type}), kernel.Spread(x.Len()))
+	return kernel.With(x).Ints(x.Len()).Run(s, kernel.Of(conjugator{x.Type}), kit.For(x.Len()))
 }
 
 type conjugator struct{ value array.Type }

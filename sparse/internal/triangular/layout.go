@@ -2,6 +2,7 @@ package triangular
 
 import (
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/array"
@@ -75,7 +76,7 @@ var placeTerms = step.New("solve_place_terms", func(p step.Params) {
 
 // Load gives the plan new values, for the pattern that it was made from. It only enqueues.
 func (p *Plan) Load(s *driver.Stream, values array.Array) error {
-	return kernel.With(p.origins, values, p.coefficients).Run(s, kernel.Of(packer{values.Type}), kernel.Spread(p.origins.Len()))
+	return kernel.With(p.origins, values, p.coefficients).Run(s, kernel.Of(packer{values.Type}), kit.For(p.origins.Len()))
 }
 
 type packer struct{ value array.Type }

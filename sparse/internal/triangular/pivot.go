@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/array"
@@ -43,7 +44,7 @@ func CheckPivots(s *driver.Stream, values, pivots array.Array, refused Flaws) er
 		return err
 	}
 	defer worst.Close()
-	if err := kernel.With(values, pivots, worst).Ints(int(refused)).Run(s, kernel.Of(checker{values.Type}), kernel.Spread(pivots.Len())); err != nil {
+	if err := kernel.With(values, pivots, worst).Ints(int(refused)).Run(s, kernel.Of(checker{values.Type}), kit.For(pivots.Len())); err != nil {
 		return err
 	}
 	mark, err := index.Last(s, worst)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
 	"github.com/oxicuda-go/oxicuda/sparse/internal/array"
@@ -106,14 +107,14 @@ var forget = ptx.Define("sparse_solve_forget", func(k *ptx.Builder, cells ptx.Ou
 
 func (b batch) runRelay(s *driver.Stream) error {
 	cells := array.Array{Bytes: b.work.Bytes, Type: array.Int32}
-	if err := kernel.With(cells).Run(s, forget, kernel.Spread(cells.Len()/4)); err != nil {
+	if err := kernel.With(cells).Run(s, forget, kit.For(cells.Len()/4)); err != nil {
 		return err
 	}
 	if b.work.Type.Double() {
 		cells.Type = array.Int64
 	}
 	call := b.pass(b.order.Call()).Arrays(cells, b.gates).Ints(b.columns, b.relay.nap)
-	return call.Run(s, kernel.Of(runner{b.work.Type, b.relay.team}), launch.Grid(kernel.CeilDiv(b.order.Slices(), b.relay.warps)*b.columns))
+	return call.Run(s, kernel.Of(runner{b.work.Type, b.relay.team}), launch.Grid(kit.CeilDiv(b.order.Slices(), b.relay.warps)*b.columns))
 }
 
 type runner struct {

@@ -2,6 +2,7 @@ package triangular
 
 import (
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
@@ -23,7 +24,7 @@ func (p *Plan) Solve(s *driver.Stream, x, b array.Dense) error {
 	}
 	nodes := p.order.Order.Len()
 	columns := max(1, min(x.Cols, batchColumns, batchUnknowns/nodes))
-	work, err := array.Scratch(s, p.coefficients.Type, ticketRoom+kernel.CeilDiv(columns*nodes, 4)*4)
+	work, err := array.Scratch(s, p.coefficients.Type, ticketRoom+kit.CeilDiv(columns*nodes, 4)*4)
 	if err != nil {
 		return err
 	}
@@ -71,7 +72,7 @@ type batch struct {
 }
 
 // pass adds the arguments for [newSystem].
-func (b batch) pass(call *kernel.Call) *kernel.Call {
+func (b batch) pass(call kernel.Call) kernel.Call {
 	xDown, xAcross := b.x.Steps()
 	bDown, bAcross := b.b.Steps()
 	call.Arrays(b.starts, b.sources, b.coefficients, b.x.Data, b.b.Data)

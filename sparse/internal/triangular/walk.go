@@ -11,7 +11,7 @@ import (
 
 // walk solves level by level, on any device.
 func (b batch) walk(s *driver.Stream) error {
-	return b.order.Walk(s, kernel.Of(walker{b.work.Type}), b.columns, func(call *kernel.Call) { b.pass(call).Arrays(b.work) })
+	return b.order.Walk(s, kernel.Of(walker{b.work.Type}), b.columns, func(call kernel.Call) { b.pass(call).Arrays(b.work) })
 }
 
 type walker struct{ value array.Type }

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/oxicuda-go/oxicuda/backend/internal/poll"
+	"github.com/oxicuda-go/oxicuda/internal/poll"
 )
 
 // mark is one point in a queue.

@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/oxicuda-go/oxicuda/backend/internal/poll"
 	"github.com/oxicuda-go/oxicuda/backend/rocm/internal/hip"
 	"github.com/oxicuda-go/oxicuda/internal/dynlib"
 	"github.com/oxicuda-go/oxicuda/internal/hal"
+	"github.com/oxicuda-go/oxicuda/internal/poll"
 )
 
 type event struct {

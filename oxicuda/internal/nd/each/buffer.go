@@ -21,20 +21,20 @@ func Input(k *ptx.Builder, t nd.Type) Buffer { return declare(k, t, false) }
 func Output(k *ptx.Builder, t nd.Type) Buffer { return declare(k, t, true) }
 
 // Pass adds the argument for a buffer of a's type.
-func Pass(c *kernel.Call, a nd.Array) {
+func Pass(c kernel.Call, a nd.Array) {
 	switch size := a.Type.Size(); {
 	case a.Type == nd.Float16:
-		launch.AddBuffer(&c.Args, nd.Buffer[dtype.Float16](a))
+		launch.AddBuffer(c.Args, nd.Buffer[dtype.Float16](a))
 	case a.Type == nd.BFloat16:
-		launch.AddBuffer(&c.Args, nd.Buffer[dtype.BFloat16](a))
+		launch.AddBuffer(c.Args, nd.Buffer[dtype.BFloat16](a))
 	case size == 1:
-		launch.AddBuffer(&c.Args, a.Data)
+		launch.AddBuffer(c.Args, a.Data)
 	case size == 2:
-		launch.AddBuffer(&c.Args, nd.Buffer[uint16](a))
+		launch.AddBuffer(c.Args, nd.Buffer[uint16](a))
 	case size == 4:
-		launch.AddBuffer(&c.Args, nd.Buffer[uint32](a))
+		launch.AddBuffer(c.Args, nd.Buffer[uint32](a))
 	default:
-		launch.AddBuffer(&c.Args, nd.Buffer[uint64](a))
+		launch.AddBuffer(c.Args, nd.Buffer[uint64](a))
 	}
 }
 

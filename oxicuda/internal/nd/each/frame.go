@@ -83,7 +83,7 @@ func (f frame) buffers(k *ptx.Builder) []port {
 	return all
 }
 
-func (j *job) passBuffers(c *kernel.Call) {
+func (j *job) passBuffers(c kernel.Call) {
 	for i := range j.operands {
 		if o := &j.operands[i]; o.typ != 0 && o.twin == 0 {
 			Pass(c, o.array())
@@ -113,7 +113,7 @@ func (f frame) declare(k *ptx.Builder) ports {
 	return ports{all[:f.outputs()], all[f.outputs():f.arrays()], all[f.arrays():], f.program, f.program.Declare(k)}
 }
 
-func (j *job) pass(c *kernel.Call, f frame) {
+func (j *job) pass(c kernel.Call, f frame) {
 	j.passBuffers(c)
 	for i := range j.operands {
 		o, given := &j.operands[i], f.rank

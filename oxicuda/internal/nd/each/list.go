@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/kernel"
 	"github.com/oxicuda-go/oxicuda/ptx"
@@ -97,10 +98,10 @@ func (l lister) run(s *driver.Stream, group []*job) error {
 		}
 		j.passBuffers(call)
 		call.AddInts(blocks, count)
-		blocks += ceilDiv(count, threads)
+		blocks += kit.CeilDiv(count, threads)
 	}
 	l.program.Pass(call, group[0].scalars)
-	return call.Run(s, l, kernel.Grid(s, blocks))
+	return call.Run(s, l, kit.Grid(s, blocks))
 }
 
 func (l lister) Name() string { return l.name("list") }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/kernel"
 )
@@ -49,10 +50,8 @@ func (j *job) run(s *driver.Stream) error {
 		call.AddDivisors(size)
 	}
 	call.AddInts(count / w.vector)
-	return call.Run(s, w, kernel.Grid(s, ceilDiv(count/w.vector, threads*w.unroll)))
+	return call.Run(s, w, kit.Grid(s, kit.CeilDiv(count/w.vector, threads*w.unroll)))
 }
-
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
 // vector returns how many neighbours a thread takes: 16 bytes of the widest operand
 // that runs along the rows, or fewer if the outputs' alignment requires it.

@@ -146,7 +146,7 @@ func fits(x float64, t nd.Type) bool {
 }
 
 // Pass adds the arguments for scalars that [Program.Check] has passed.
-func (p *Program) Pass(c *kernel.Call, scalars []float64) {
+func (p *Program) Pass(c kernel.Call, scalars []float64) {
 	for _, e := range p.scalars {
 		n := e.node.Value()
 		switch x := scalars[n.bits]; n.typ {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/kernel"
 	"github.com/oxicuda-go/oxicuda/ptx"
@@ -44,12 +45,12 @@ func (j *job) runTiles(s *driver.Stream, t tiler, across int) error {
 	defer j.swap(across, rows)
 	var room [nd.MaxRank]int
 	tiles := append(room[:0], j.shape...)
-	tiles[rows], tiles[rows+1] = ceilDiv(tiles[rows], t.side), ceilDiv(tiles[rows+1], t.side)
+	tiles[rows], tiles[rows+1] = kit.CeilDiv(tiles[rows], t.side), kit.CeilDiv(tiles[rows+1], t.side)
 	call := kernel.NewCall()
 	j.pass(call, t.frame)
 	call.AddDivisors(tiles[1:]...)
 	call.AddInts(j.shape[rows], j.shape[rows+1], nd.Count(tiles))
-	return call.Run(s, t, kernel.Grid(s, nd.Count(tiles)))
+	return call.Run(s, t, kit.Grid(s, nd.Count(tiles)))
 }
 
 func (j *job) swap(a, b int) {
@@ -75,7 +76,7 @@ func (t tiler) Define(k *ptx.Builder) {
 	}
 	near, far := k.ThreadIdx().X.RemC(t.side), k.ThreadIdx().X.DivC(t.side)
 	k.EndPrologue()
-	for tile := range kernel.Blocks(k, count) {
+	for tile := range kit.Blocks(k, count) {
 		corner := unravel(tile, tiles)
 		top, left := corner[t.rank-2].MulC(t.side), corner[t.rank-1].MulC(t.side)
 		at := func(row, col ptx.Int) []ptx.Int { return append(slices.Clone(corner[:t.rank-2]), row, col) }

@@ -19,7 +19,7 @@ func NewDivisors(k *ptx.Builder, n int) []Divisor {
 }
 
 // AddDivisors adds numbers from 1 to 2³¹-1.
-func (c *Call) AddDivisors(divisors ...int) {
+func (c Call) AddDivisors(divisors ...int) {
 	for _, by := range divisors {
 		shift := bits.Len(uint(by - 1))
 		c.AddInts(by, shift, int(int32(uint64(1)<<(32+shift)/uint64(by)+1))) // the factor's bit 32 is always set

@@ -82,7 +82,7 @@ func NewWalk(k *ptx.Builder, rank, operands int) Walk {
 }
 
 // AddWalk adds dimensions that have been merged, and have passed [CheckWalk].
-func (c *Call) AddWalk(dims []Dim, operands int) {
+func (c Call) AddWalk(dims []Dim, operands int) {
 	c.AddInts(Steps(dims))
 	for _, d := range dims[1:] {
 		c.AddDivisors(d.Size)

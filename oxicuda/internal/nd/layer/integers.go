@@ -1,6 +1,7 @@
 package layer
 
 import (
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/kernel"
@@ -23,7 +24,7 @@ func (m batched) multiplyIntegers() error {
 	down, across := (rows+side-1)/side, (cols+side-1)/side
 	squares := m.c.Shape[0] * down * across
 	call.AddInts(rows, cols, m.a.Shape[2], down, across, squares)
-	return call.Run(m.s, integerProduct{m.c.Type}, kernel.Grid(m.s, squares))
+	return call.Run(m.s, integerProduct{m.c.Type}, kit.Grid(m.s, squares))
 }
 
 func (p integerProduct) Name() string { return "matmul_" + p.typ.String() }
@@ -41,7 +42,7 @@ func (p integerProduct) Define(k *ptx.Builder) {
 	left, right := each.Shared(k, p.typ, side*side), each.Shared(k, p.typ, side*side)
 	me, zero := k.ThreadIdx().X, each.Integer(k, p.typ, 0)
 	y, x := me.DivC(side), me.RemC(side)
-	for square := range kernel.Blocks(k, squares) {
+	for square := range kit.Blocks(k, squares) {
 		item, row, col := square.Div(across).Div(down), square.Div(across).Rem(down).MulC(side).Add(y), square.Rem(across).MulC(side).Add(x)
 		sum := each.NewVar(zero)
 		for from := range k.Stride(k.Int(0), depth, k.Int(side)) {

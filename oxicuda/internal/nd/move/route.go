@@ -130,7 +130,7 @@ func widen(a, b nd.Array, inner []kernel.Dim, others ...[]kernel.Dim) (unit, []k
 type indexTypes [MaxIndices]nd.Type
 
 // pass adds the arguments for [indexTypes.declare], and returns the types.
-func (r route) pass(c *kernel.Call, dims []kernel.Dim) (types indexTypes) {
+func (r route) pass(c kernel.Call, dims []kernel.Dim) (types indexTypes) {
 	c.AddWalk(dims, firstIndex+len(r.indices))
 	for i, a := range r.indices {
 		types[i] = a.Type

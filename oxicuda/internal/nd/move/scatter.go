@@ -8,6 +8,7 @@ import (
 
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/kernel"
@@ -131,7 +132,7 @@ func gcd(a, b int) int {
 }
 
 func grid(s *driver.Stream, steps int) launch.Config {
-	return kernel.Grid(s, kernel.Cover(steps, threads))
+	return kit.Grid(s, kernel.Cover(steps, threads))
 }
 
 // keyer is the kernel that finds each entry's key.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/kernel"
@@ -122,5 +123,5 @@ func (p pass) launch(s *driver.Stream, t teams, parts, partStride int) error {
 	c.AddWalk(p.folded, p.operands())
 	c.AddInts(p.along.Strides[:p.operands()]...)
 	c.AddInts(parts*t.lanes(), partStride, p.count)
-	return c.Run(s, p.folder, kernel.Grid(s, t.tiles(results)*parts))
+	return c.Run(s, p.folder, kit.Grid(s, t.tiles(results)*parts))
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/kernel"
@@ -118,7 +119,7 @@ func (j scan) launch(s *driver.Stream, t teams, parts int, arrays ...nd.Array) e
 		exclusive = 1
 	}
 	c.AddInts(j.along.Size, parts, kernel.Cover(j.along.Size, parts*t.lanes()*run), exclusive)
-	return c.Run(s, j.scanner, kernel.Grid(s, t.tiles(lines)*parts))
+	return c.Run(s, j.scanner, kit.Grid(s, t.tiles(lines)*parts))
 }
 
 // scanner is the kernel that scans. In each round a lane takes a run, and learns through shared memory what came before it.

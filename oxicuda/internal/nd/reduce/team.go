@@ -1,6 +1,7 @@
 package reduce
 
 import (
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/kernel"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
@@ -44,7 +45,7 @@ func (t teams) parts(results, rounds int) int {
 }
 
 // pass adds the arguments for [newMember].
-func (t teams) pass(c *kernel.Call, results, parts int) {
+func (t teams) pass(c kernel.Call, results, parts int) {
 	laneShift, teamShift := 0, t.logLanes
 	if t.columns {
 		laneShift, teamShift = logThreads-t.logLanes, 0
@@ -75,7 +76,7 @@ func newMember(k *ptx.Builder) member {
 // work is a device loop over the parts of results that fall to this team. The whole block
 // goes round together, so a team past the last result is given that again, and is not live.
 func (m member) work(results ptx.Int, do func(result, part ptx.Int, live ptx.Bool)) {
-	for block := range kernel.Blocks(m.k, m.blocks) {
+	for block := range kit.Blocks(m.k, m.blocks) {
 		part, tile := m.tiles.Split(block)
 		result := tile.Mul(m.teams).Add(m.team)
 		do(result.Min(results.SubC(1)), part, result.Lt(results))

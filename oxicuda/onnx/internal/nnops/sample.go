@@ -7,6 +7,7 @@ import (
 
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/kernel"
@@ -28,7 +29,7 @@ const block = 256
 
 // walk adds the dimensions of out to a call, with the strides that each of the arrays has along them.
 // It returns a grid with a thread for each element.
-func walk(s *driver.Stream, call *kernel.Call, out nd.Array, strides ...[]int) launch.Config {
+func walk(s *driver.Stream, call kernel.Call, out nd.Array, strides ...[]int) launch.Config {
 	var dims []kernel.Dim
 	for _, dim := range out.Order() {
 		d := kernel.Dim{Size: out.Shape[dim]}
@@ -38,7 +39,7 @@ func walk(s *driver.Stream, call *kernel.Call, out nd.Array, strides ...[]int) l
 		dims = append(dims, d)
 	}
 	call.AddWalk(dims, 1+len(strides))
-	return kernel.Grid(s, kernel.Cover(out.Len(), block))
+	return kit.Grid(s, kernel.Cover(out.Len(), block))
 }
 
 // walked declares the output of a kernel that uses walk.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/kernel"
@@ -86,7 +87,7 @@ func (c suppression) keep(s *driver.Stream, own *nd.Temporaries, most int, in []
 		each.Pass(call, a)
 	}
 	call.AddInts(batch*classes, classes, count, most)
-	return kept, call.Run(s, suppressor{}, kernel.Grid(s, batch*classes))
+	return kept, call.Run(s, suppressor{}, kit.Grid(s, batch*classes))
 }
 
 // listKept waits, and returns a new array with the item, class and index of each box that is kept.
@@ -141,7 +142,7 @@ func (suppressor) Define(k *ptx.Builder) {
 	standing, rivals, total := each.Shared(k, nd.Int32, roundSize), each.Shared(k, nd.Uint32, roundSize*roundWords), each.Shared(k, nd.Int32, 1)
 	me, first, none := k.ThreadIdx().X, k.Int(0), each.Integer(k, nd.Uint32, 0)
 	addBit := each.X.Or(each.Y.Cast(nd.Uint32).Shl(each.Z.Cast(nd.Uint32)))
-	for list := range kernel.Blocks(k, lists) {
+	for list := range kit.Blocks(k, lists) {
 		box := func(i ptx.Int) []each.Value { return corners.Load(list.Div(classes).Mul(count).Add(i).MulC(4), 4) }
 		hits := func(mine []each.Value, other ptx.Int) each.Value {
 			return overlaps.Of(slices.Concat(mine, box(other), []each.Value{limit.At(first)})...)

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/oxicuda-go/oxicuda/driver"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/kernel"
@@ -42,7 +43,7 @@ func Embed(s *driver.Stream, e Embedding) error {
 	pass(call, e.X, e.Angles, e.Table, e.Tokens, e.Positions, e.Fed, e.Rates)
 	call.AddInts(rows, e.Table.Shape[0], e.FedCount)
 	call.AddFloats(e.Scale)
-	return call.Run(s, embedder{e.X.Type, hidden, e.Angles.Shape[1]}, kernel.Grid(s, rows))
+	return call.Run(s, embedder{e.X.Type, hidden, e.Angles.Shape[1]}, kit.Grid(s, rows))
 }
 
 type embedder struct {
@@ -59,7 +60,7 @@ func (v embedder) Define(k *ptx.Builder) {
 	rows, vocabulary, fedCount, scale := kernel.Int(k), kernel.Int(k), kernel.Int(k), ptx.Param[float](k)
 	thread, width := k.ThreadIdx().X, vector(v.typ, v.hidden)
 	k.EndPrologue()
-	for row := range kernel.Blocks(k, rows) {
+	for row := range kit.Blocks(k, rows) {
 		token := ptx.NewVar(tokens.At(row).Int())
 		at := token.Get().Not()
 		k.If(below(at, fedCount), func() { token.Set(fed.At(at).Int()) })

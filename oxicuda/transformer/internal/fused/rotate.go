@@ -18,7 +18,7 @@ type Rotation struct {
 	Angles nd.Array // from [Embed]
 }
 
-func (r *Rotation) pass(call *kernel.Call) {
+func (r *Rotation) pass(call kernel.Call) {
 	pass(call, r.Queries, r.Keys, r.Values, r.Slots, r.Angles)
 }
 

@@ -3,6 +3,7 @@ package fused
 import (
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/launch"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/each"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/kernel"
@@ -18,11 +19,11 @@ const portableThreads = 256
 
 // forItems returns a grid with a thread of a portable kernel for each of n items.
 func forItems(s *driver.Stream, n int) launch.Config {
-	return kernel.Grid(s, kernel.Cover(n, portableThreads))
+	return kit.Grid(s, kernel.Cover(n, portableThreads))
 }
 
 // pass adds the arguments for buffers of package each, leaving out those that are absent.
-func pass(call *kernel.Call, arrays ...nd.Array) {
+func pass(call kernel.Call, arrays ...nd.Array) {
 	for _, a := range arrays {
 		if !a.Absent() {
 			each.Pass(call, a)
@@ -33,7 +34,7 @@ func pass(call *kernel.Call, arrays ...nd.Array) {
 // inWords declares an array of any type as its 32-bit words, whose argument comes from passWords.
 func inWords(k *ptx.Builder) ptx.In[uint32] { return ptx.Param[ptx.In[uint32]](k) }
 
-func passWords(call *kernel.Call, arrays ...nd.Array) {
+func passWords(call kernel.Call, arrays ...nd.Array) {
 	for _, a := range arrays {
 		pass(call, a.As(nd.Uint32))
 	}

@@ -1,18 +1,13 @@
-// Package kernel defines kernels whose parameters are put together from parts, and
-// keeps each for the life of the process.
+// Package kernel defines kernels whose parameters are put together from parts.
 package kernel
 
 import (
 	"reflect"
-	"sync"
 
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
-var (
-	builderType = reflect.TypeFor[*ptx.Builder]()
-	cache       sync.Map
-)
+var builderType = reflect.TypeFor[*ptx.Builder]()
 
 // Define makes a kernel whose parameters are the exported fields of the struct P,
 // in order. A field may be a struct or an array of parameters itself.
@@ -46,14 +41,4 @@ func leaves(v reflect.Value, list []reflect.Value) []reflect.Value {
 		}
 	}
 	return list
-}
-
-// Cached returns what build made for the first call with an equal key. The key's
-// type is part of it, so a type declared in a generic function tells its instances apart.
-func Cached[K comparable, V any](key K, build func() V) V {
-	v, ok := cache.Load(key)
-	if !ok {
-		v, _ = cache.LoadOrStore(key, build())
-	}
-	return v.(V)
 }
