@@ -12,8 +12,6 @@ type attentions interface {
 	rotary(y, x nd.Array, config RotaryConfig) error
 	rotaryBackward(dx, dy nd.Array, config RotaryConfig) error
 	decode(y, q nd.Array, cache KVCache, config dnn.DecodeConfig) error
-	appendKV(cache KVCache, k, v nd.Array) error
-	gatherKV(k, v nd.Array, cache KVCache) error
 }
 
 // AttentionConfig is [dnn.AttentionConfig].
@@ -64,13 +62,6 @@ type KVCache struct {
 	Table, Lengths nd.Array
 }
 
-func kvCache[T dnn.Float](st *stage, c KVCache, r role) dnn.KVCache[T] {
-	return dnn.KVCache[T]{
-		Keys: tensor[T](st, c.Keys, r), Values: tensor[T](st, c.Values, r),
-		Table: in[int32](st, c.Table), Lengths: in[int32](st, c.Lengths),
-	}
-}
-
 // Attention is [dnn.Attention].
 func Attention(s *driver.Stream, y, q, k, v nd.Array, config AttentionConfig) error {
 	return begin(s, q).attention(y, q, k, v, config)
@@ -111,32 +102,15 @@ func (c typed[T, P]) rotaryBackward(dx, dy nd.Array, config RotaryConfig) error 
 	return st.end(dnn.RotaryBackward(st.s, out[T](st, dx), in[T](st, dy), rotaryConfig(st, config)))
 }
 
-// Decode is [dnn.Decode]. It computes on the cache's type, as the next two do.
+// Decode is [dnn.Decode]. It computes on the cache's type.
 func Decode(s *driver.Stream, y, q nd.Array, cache KVCache, config dnn.DecodeConfig) error {
 	return begin(s, cache.Keys).decode(y, q, cache, config)
 }
 
 func (c typed[T, P]) decode(y, q nd.Array, cache KVCache, config dnn.DecodeConfig) error {
 	st := c.st
-	return st.end(dnn.Decode(st.s, out[T](st, y), in[T](st, q), kvCache[T](st, cache, read), config))
-}
-
-// AppendKV is [dnn.AppendKV].
-func AppendKV(s *driver.Stream, cache KVCache, k, v nd.Array) error {
-	return begin(s, cache.Keys).appendKV(cache, k, v)
-}
-
-func (c typed[T, P]) appendKV(cache KVCache, k, v nd.Array) error {
-	st := c.st
-	return st.end(dnn.AppendKV(st.s, kvCache[T](st, cache, read|written), in[T](st, k), in[T](st, v)))
-}
-
-// GatherKV is [dnn.GatherKV].
-func GatherKV(s *driver.Stream, k, v nd.Array, cache KVCache) error {
-	return begin(s, cache.Keys).gatherKV(k, v, cache)
-}
-
-func (c typed[T, P]) gatherKV(k, v nd.Array, cache KVCache) error {
-	st := c.st
-	return st.end(dnn.GatherKV(st.s, out[T](st, k), out[T](st, v), kvCache[T](st, cache, read)))
+	return st.end(dnn.Decode(st.s, out[T](st, y), in[T](st, q), dnn.KVCache[T]{
+		Keys: in[T](st, cache.Keys), Values: in[T](st, cache.Values),
+		Table: in[int32](st, cache.Table), Lengths: in[int32](st, cache.Lengths),
+	}, config))
 }

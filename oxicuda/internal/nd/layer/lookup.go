@@ -11,8 +11,6 @@ type lookups interface {
 	embeddingBackward(dtable, dy, indices nd.Array, config dnn.EmbeddingConfig) error
 	crossEntropy(loss, logits, targets nd.Array, config CrossEntropyConfig) error
 	crossEntropyBackward(dlogits, dloss, logits, targets nd.Array, config CrossEntropyConfig) error
-	route(r Routing, logits nd.Array, config dnn.RouteConfig) error
-	mixExperts(y, x nd.Array, r Routing, w ExpertWeights, f dnn.Activation) error
 }
 
 // CrossEntropyConfig is [dnn.CrossEntropyConfig].
@@ -33,30 +31,6 @@ func crossEntropyConfig(st *stage, c CrossEntropyConfig, r role) dnn.CrossEntrop
 		IgnoreIndex: c.IgnoreIndex,
 		Weight:      in[float32](st, c.Weight),
 		LogSumExp:   tensor[float32](st, c.LogSumExp, r),
-	}
-}
-
-// Routing is [dnn.Routing].
-type Routing struct {
-	Experts nd.Array
-	Weights nd.Array
-}
-
-func routing(st *stage, c Routing, r role) dnn.Routing {
-	return dnn.Routing{
-		Experts: tensor[int32](st, c.Experts, r),
-		Weights: tensor[float32](st, c.Weights, r),
-	}
-}
-
-// ExpertWeights is [dnn.ExpertWeights].
-type ExpertWeights struct {
-	Gate, Up, Down nd.Array
-}
-
-func expertWeights[T dnn.Float](st *stage, c ExpertWeights) dnn.ExpertWeights[T] {
-	return dnn.ExpertWeights[T]{
-		Gate: in[T](st, c.Gate), Up: in[T](st, c.Up), Down: in[T](st, c.Down),
 	}
 }
 
@@ -110,24 +84,4 @@ func (c typed[T, P]) crossEntropyBackward(dlogits, dloss, logits, targets nd.Arr
 		return st.end(dnn.CrossEntropyBackward(st.s, out[T](st, dlogits), in[float32](st, dloss), in[T](st, logits), in[int64](st, targets), crossEntropyConfig(st, config, read)))
 	}
 	return st.end(dnn.CrossEntropyBackward(st.s, out[T](st, dlogits), in[float32](st, dloss), in[T](st, logits), in[int32](st, targets), crossEntropyConfig(st, config, read)))
-}
-
-// Route is [dnn.Route].
-func Route(s *driver.Stream, r Routing, logits nd.Array, config dnn.RouteConfig) error {
-	return begin(s, logits).route(r, logits, config)
-}
-
-func (c typed[T, P]) route(r Routing, logits nd.Array, config dnn.RouteConfig) error {
-	st := c.st
-	return st.end(dnn.Route(st.s, routing(st, r, written), in[T](st, logits), config))
-}
-
-// MixExperts is [dnn.MixExperts].
-func MixExperts(s *driver.Stream, y, x nd.Array, r Routing, w ExpertWeights, f dnn.Activation) error {
-	return begin(s, x).mixExperts(y, x, r, w, f)
-}
-
-func (c typed[T, P]) mixExperts(y, x nd.Array, r Routing, w ExpertWeights, f dnn.Activation) error {
-	st := c.st
-	return st.end(dnn.MixExperts(st.s, out[T](st, y), in[T](st, x), routing(st, r, read), expertWeights[T](st, w), f))
 }

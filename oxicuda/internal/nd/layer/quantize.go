@@ -15,7 +15,7 @@ type quantized interface{ coded(use coding) error }
 // Quantized is [dnn.Quantized]. Its codes are int8, e4m3 or e5m2, or uint8 for [dnn.Int4x2].
 type Quantized struct{ Codes, Scales, Zeros nd.Array }
 
-// coding is any of the three operations: which of x and y are there tells which.
+// coding is either operation: it is a product if y is there.
 type coding struct {
 	q          Quantized
 	y, x, bias nd.Array
@@ -25,11 +25,6 @@ type coding struct {
 // Quantize is [dnn.Quantize].
 func Quantize(s *driver.Stream, q Quantized, x nd.Array, config dnn.QuantizeConfig) error {
 	return begin(s, x, q.Scales).coded(coding{q: q, x: x, config: config})
-}
-
-// Dequantize is [dnn.Dequantize]. It computes on y's type.
-func Dequantize(s *driver.Stream, y nd.Array, q Quantized) error {
-	return begin(s, y, q.Scales).coded(coding{q: q, y: y})
 }
 
 // QuantizedLinear is [dnn.QuantizedLinear].
@@ -64,11 +59,8 @@ func codedAs[Q dnn.Code, T, P dnn.Float](st *stage, use coding) error {
 		Codes:  dnn.NewStrided(codes, use.q.Codes.Shape, use.q.Codes.Strides),
 		Scales: tensor[P](st, use.q.Scales, r), Zeros: tensor[P](st, use.q.Zeros, r),
 	}
-	switch {
-	case use.y.Absent():
+	if use.y.Absent() {
 		return st.end(dnn.Quantize(st.s, q, in[T](st, use.x), use.config))
-	case use.x.Absent():
-		return st.end(dnn.Dequantize(st.s, out[T](st, use.y), q))
 	}
 	return st.end(dnn.QuantizedLinear(st.s, out[T](st, use.y), in[T](st, use.x), q, in[T](st, use.bias)))
 }
