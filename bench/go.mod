@@ -17,7 +17,11 @@ require (
 	github.com/stretchr/testify v1.12.1
 )
 
-require google.golang.org/protobuf v1.36.12 // indirect
+require (
+	github.com/clipperhouse/uax29/v2 v2.7.0 // indirect
+	golang.org/x/text v0.45.0 // indirect
+	google.golang.org/protobuf v1.36.12 // indirect
+)
 
 require (
 	github.com/ebitengine/purego v0.11.3 // indirect
