@@ -32,7 +32,7 @@ echo "-tags nodynlib, purego and lockstep"
 check full,nodynlib
 "$tmp/typecheck" full,purego $everything
 go build -tags lockstep work
-for tag in '' $(sed -n 's|^//go:build ||p' oxicuda/*.go | grep -oE '[a-z_]+' | sort -u); do
+for tag in '' $(umbrella_tags); do
 	echo "the umbrella with -tags '$tag'"
 	go test -vet=off -tags "$tag" ./oxicuda
 done

@@ -33,6 +33,11 @@ libraries() {
 	released | grep -vxF "$(printf '%s\n' "${core[@]}" oxicuda)"
 }
 
+# umbrella_tags prints the build tags of package oxicuda.
+umbrella_tags() {
+	sed -n 's|^//go:build ||p' oxicuda/*.go | grep -oE '[a-z_]+' | sort -u
+}
+
 # packages_of prints a package pattern for each folder that it reads.
 packages_of() {
 	sed 's|.*|./&/...|'
