@@ -1,6 +1,7 @@
 package fused
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -35,11 +36,7 @@ func (a *Attention) Run(s *driver.Stream, t Tuning) error {
 	v := attender{a.heads(), a.Queries.Shape[1], t.AttentionWarps, t.AttentionKeys, relayOn(s.Context().Device())}
 	pass(call, a.Y)
 	passWords(call, a.Queries, a.Keys, a.Values, a.Table, a.Lengths)
-	if a.Window == 0 {
-		call.AddInts(pages, pages*PageSize, t.AttentionEager)
-	} else {
-		call.AddInts(pages, a.Window, t.AttentionEager)
-	}
+	call.AddInts(pages, cmp.Or(a.Window, pages*PageSize))
 	return call.Run(s, v, v.relay.launch(launch.Grid(v.queries, a.Table.Shape[0]).Shared(4*pages)))
 }
 
@@ -93,12 +90,11 @@ func (v attender) Define(k *ptx.Builder) {
 	k.SetBlock(threads)
 	k.SetMinBlocks(min(max(4096/v.keys/threads, 1), 4)) // leaves registers for the products on either side
 	y, queries, keys, values, table, lengths := each.Output(k, v.typ), inWords(k), inWords(k), inWords(k), inWords(k), inWords(k)
-	width, window, eager := kernel.Int(k), kernel.Int(k), kernel.Int(k)
+	width, window := kernel.Int(k), kernel.Int(k)
 	thread, head, token, pages := k.ThreadIdx().X, k.BlockIdx().X, k.BlockIdx().Y, ptx.DynamicShared[uint32](k)
 	kvHead, sibling := split(head, group)
 	team, piece := split(thread, v.team())
 
-	v.relay.release(eager.NeC(0))
 	end := index(lengths.At(token))
 	for i := range k.Stride(thread, width, k.Int(threads)) {
 		pages.Set(i, table.At(token.Mul(width).Add(i)))
@@ -116,7 +112,7 @@ func (v attender) Define(k *ptx.Builder) {
 		}
 	}
 	v.relay.wait(k)
-	v.relay.release(eager.EqC(0))
+	v.relay.release(k)
 
 	start, teams := token.MulC(v.queries).Add(head).MulC(v.size), threads/v.team()
 	query := queries.Load(start.ShrC(1).Add(piece.MulC(pieceWords)), pieceWords)

@@ -76,14 +76,11 @@ func (p *Product) Run(s *driver.Stream, t Tuning) error {
 	} else {
 		pass(call, p.Y)
 	}
-	call.AddInts(tokens, t.Lead, t.Eager, t.Ahead)
+	call.AddInts(tokens, t.Ahead)
 	call.AddFloats(p.Epsilon)
 
-	// Every block runs at once, with the same bytes in flight, so they should have equal shares.
-	blocks := v.tiles()
-	if 100*blocks > d.Processors*t.Spread {
-		blocks = kernel.Cover(blocks, kernel.Cover(100*blocks, d.Processors*t.Busy))
-	}
+	// Every block has the same bytes in flight, so they should have equal shares.
+	blocks := kernel.Cover(v.tiles(), kernel.Cover(100*v.tiles(), d.Processors*t.Busy))
 	return call.Run(s, v, v.relay.launch(launch.Grid(blocks).Shared(4*tokens*v.tokenWords())))
 }
 

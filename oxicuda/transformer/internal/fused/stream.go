@@ -34,7 +34,7 @@ func (v streamer) Define(k *ptx.Builder) {
 	}
 	end := b.declareEnding()
 	b.tokens = kernel.Int(k)
-	lead, eager, ahead, epsilon := kernel.Int(k), kernel.Int(k), kernel.Int(k), ptx.Param[float](k)
+	ahead, epsilon := kernel.Int(k), ptx.Param[float](k)
 	b.rings, b.shared = ptx.NewShared[uint32](k, v.fixedWords()), ptx.DynamicShared[uint32](k)
 	b.thread, b.warp, b.lane = k.ThreadIdx().X, tile.Warp(k), k.ThreadIdx().X.AndC(31)
 	mine := k.Int(v.tiles() - 1).Sub(k.BlockIdx().X).Div(k.GridDim().X).AddC(1)
@@ -45,8 +45,6 @@ func (v streamer) Define(k *ptx.Builder) {
 	for step := range v.stages {
 		b.fill(k.Int(step), b.stageOf(k.Int(step)))
 	}
-	last := b.total.SubC(v.stages).Sub(lead)
-	v.relay.release(last.LtC(0).And(eager.NeC(0)))
 	b.prefetch(ahead)
 	v.relay.wait(k)
 
@@ -57,6 +55,7 @@ func (v streamer) Define(k *ptx.Builder) {
 		b.normalise(gains, epsilon)
 	}
 	k.Barrier()
+	asked := b.total.SubC(v.stages).MaxC(0) // the step by which all the block's weights have been asked for
 	for round := range k.Range(mine) {
 		sums := zeros(k, 8)
 		for first := range k.Stride(k.Int(0), k.Int(v.steps()), k.Int(v.unrolled())) {
@@ -66,7 +65,7 @@ func (v streamer) Define(k *ptx.Builder) {
 				if v.unrolled() > 1 {
 					stage = b.stageOf(k.Int(i))
 				}
-				v.relay.release(step.Eq(last.MaxC(0)))
+				k.If(step.Eq(asked), func() { v.relay.release(k) })
 				b.multiply(sums, step, stage, b.line(first.AddC(i)))
 			}
 		}

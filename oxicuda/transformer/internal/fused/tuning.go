@@ -11,25 +11,18 @@ type Tuning struct {
 	Tokens int // the most that a product takes, up to MaxTokens
 	Warps  int // in a product's block
 	Stages int // in each warp's ring
-	Busy   int // a long product's blocks, for 100 multiprocessors
-	Spread int // the most tiles, for 100 multiprocessors, that get a block each
-	Lead   int // steps before a block's last read at which it lets the next kernel start
-	Eager  int // 1 if that may be before its own turn has come
+	Busy   int // the most blocks of a product, for 100 multiprocessors
 	Ahead  int // steps past its ring that a waiting warp brings into the L2 cache
 
 	Pages          int // in the longest table that Attend takes
 	AttentionWarps int
 	AttentionKeys  int // that a thread reads at once
-	AttentionEager int // 1 if it lets the next kernel start before its own turn has come
 }
 
 // Usual is the default.
-var Usual = Tuning{
-	Tokens: MaxTokens, Warps: 8, Stages: 4, Busy: 100, Spread: 200, Lead: 1, Eager: 1,
-	Pages: 64, AttentionWarps: 16, AttentionKeys: 4, AttentionEager: 1,
-}
+var Usual = Tuning{Tokens: MaxTokens, Warps: 8, Stages: 4, Busy: 200, Ahead: 1, Pages: 64, AttentionWarps: 16, AttentionKeys: 4}
 
-// relay says whether a kernel may start while those before it run, as from sm_90 on.
+// relay says whether a kernel may start while the one before it runs, as from sm_90 on.
 //
 // It is [ptx.Builder.EndPrologue] in two halves. The memory would idle while one kernel ends
 // and the next gets its input, so the next one reads its weights just then: it must read
@@ -41,17 +34,17 @@ func relayOn(d driver.Device) relay {
 }
 
 // wait holds a thread until earlier kernels have ended. Before it, a kernel writes
-// no buffer, and reads only what was there before [Embed].
+// no buffer, and reads only what was there before [Embed]. It may prefetch anything, since every write passes through the L2 cache.
 func (r relay) wait(k *ptx.Builder) {
 	if r {
 		k.InlinePTX("griddepcontrol.wait;")
 	}
 }
 
-// release lets the next kernel start, once every block has released it or ended.
-func (r relay) release(when ptx.Bool) {
-	if k := when.Builder(); r {
-		k.If(when, func() { k.InlinePTX("griddepcontrol.launch_dependents;") })
+// release lets the next kernel start, once every block has released it or ended. It follows wait.
+func (r relay) release(k *ptx.Builder) {
+	if r {
+		k.InlinePTX("griddepcontrol.launch_dependents;")
 	}
 }
 

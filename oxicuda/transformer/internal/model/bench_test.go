@@ -7,7 +7,6 @@ import (
 	"math"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -74,21 +73,25 @@ func (c course) singles(n, sixteenths int) (batch []Sequence) {
 	return batch
 }
 
-// replay returns the microseconds that a graph of some work takes.
+// replay returns the microseconds that a graph of some work takes, by the device's clock.
 func (c course) replay(work func(*driver.Stream) error) float64 {
 	graph, err := c.s.Context().Capture(work)
 	require.NoError(c.b, err)
 	defer func() { require.NoError(c.b, graph.Close()) }()
-	var took time.Duration
-	for _, n := range []int{1, c.runs} {
-		start := time.Now()
+	var marks [2]*driver.Event
+	for i, n := range []int{1, c.runs} { // the first warms up, and lets the host get ahead
+		marks[i], err = c.s.Context().NewTimedEvent()
+		require.NoError(c.b, err)
+		defer marks[i].Close()
 		for range n {
 			require.NoError(c.b, graph.Replay(c.s))
 		}
-		require.NoError(c.b, c.s.Wait(c.b.Context()))
-		took = time.Since(start)
+		require.NoError(c.b, c.s.Record(marks[i]))
 	}
-	return float64(took.Microseconds()) / float64(c.runs)
+	require.NoError(c.b, marks[1].Wait(c.b.Context()))
+	took, err := marks[1].Since(marks[0])
+	require.NoError(c.b, err)
+	return took.Seconds() * 1e6 / float64(c.runs)
 }
 
 // time returns a step's microseconds, and its logits.
@@ -173,13 +176,10 @@ func BenchmarkSweep(b *testing.B) {
 		fields []*int
 		values [][]int
 	}{
-		{"Lead, Eager", []*int{&t.Lead, &t.Eager}, [][]int{{0, 0}, {1, 0}, {1, 1}, {2, 1}, {4, 0}, {4, 1}, {8, 1}, {9999, 0}, {9999, 1}}},
-		{"AttentionEager", []*int{&t.AttentionEager}, [][]int{{0}, {1}}},
 		{"Ahead", []*int{&t.Ahead}, [][]int{{0}, {1}, {2}, {4}, {6}, {8}}},
 		{"Warps, Stages, Busy", []*int{&t.Warps, &t.Stages, &t.Busy}, [][]int{
 			{8, 4, 100}, {8, 4, 200}, {8, 2, 100}, {8, 2, 200}, {8, 3, 100}, {8, 5, 100}, {16, 2, 100}, {4, 4, 200}, {4, 8, 100},
 		}},
-		{"Spread", []*int{&t.Spread}, [][]int{{100}, {200}}},
 		{"AttentionWarps, AttentionKeys", []*int{&t.AttentionWarps, &t.AttentionKeys}, [][]int{{16, 4}, {16, 2}, {8, 4}, {8, 8}, {32, 2}}},
 	}
 	for range min(c.runs, 2) {
