@@ -1,6 +1,8 @@
 package safetensors
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -135,6 +137,25 @@ func (f *File) LoadInto(s *driver.Stream, dst nd.Array, name string) error {
 		}
 		return dst.Data.Slice(at, at+len(piece)).CopyFrom(s, piece)
 	})
+}
+
+// Same reports whether a tensor has the type, the shape and the bytes of one in another file, or in this one.
+func (f *File) Same(name string, g *File, other string) (bool, error) {
+	ours, err1 := f.Find(name)
+	theirs, err2 := g.Find(other)
+	if err := cmp.Or(err1, err2); err != nil || ours.Type != theirs.Type || !slices.Equal(ours.Shape, theirs.Shape) {
+		return false, err
+	}
+	buffer := pieces.Get().(*[PieceSize]byte)
+	defer pieces.Put(buffer)
+	for at, size := 0, int(ours.end-ours.begin); at < size; at += PieceSize / 2 {
+		n := min(PieceSize/2, size-at)
+		a, b := buffer[:n], buffer[n:2*n]
+		if err := cmp.Or(f.read(ours, a, at), g.read(theirs, b, at)); err != nil || !bytes.Equal(a, b) {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 // read fills p with a tensor's bytes from an offset.

@@ -81,7 +81,7 @@ func (r *rotary) check(settings map[string]json.RawMessage) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		if !slices.Contains(own, name) && !slices.Contains(commonSettings, name) && string(settings[name]) != "null" {
-			return nd.Unsupported("%.40q is not implemented for the type %s", name, r.Kind)
+			return nd.Unsupported("%.40q is not implemented for the type %s; remove it to compute the model without it", name, r.Kind)
 		}
 	}
 	switch {

@@ -97,6 +97,15 @@ func (c *checkpoint) bytes(name string) int64 {
 	return int64(nd.Count(e.Shape)) * int64(e.Type.Size())
 }
 
+// tied reports whether the head can be the embedding. As in transformers, it cannot if both are there and differ.
+func (c *checkpoint) tied() (bool, error) {
+	embedding, head := c.holders[embeddingName], c.holders[headName]
+	if embedding == nil || head == nil {
+		return true, nil
+	}
+	return embedding.Same(embeddingName, head, headName)
+}
+
 // embeddingName allows for a file that keeps either one of two tied tensors.
 func (c *checkpoint) embeddingName(tied bool) string {
 	if tied && c.holders[embeddingName] == nil && c.holders[headName] != nil {

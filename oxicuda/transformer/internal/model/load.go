@@ -45,6 +45,11 @@ func Load(ctx context.Context, s *driver.Stream, dir string, options Options) (*
 		return nil, err
 	}
 	defer files.close()
+	if c.Tied {
+		if c.Tied, err = files.tied(); err != nil {
+			return nil, fmt.Errorf("%s: %w", dir, err)
+		}
+	}
 	m := newModel(c)
 	stacks := m.stacks(files.embeddingName(c.Tied))
 	total, err := files.check(stacks, c.Tied)

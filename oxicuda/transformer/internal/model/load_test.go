@@ -1,10 +1,12 @@
 package model
 
 import (
+	"bytes"
 	"context"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -66,6 +68,36 @@ func TestLoadRefuses(t *testing.T) {
 	}
 }
 
+// Training may have parted two tensors that config.json still calls tied.
+func TestLoadKeepsAHeadThatDiffers(t *testing.T) {
+	s := gputest.Stream(t)
+	f := newFolder(t, sized(64, 128, 4, 2, 16, `, "tie_word_embeddings": true`), nd.Float16, false)
+	head := slices.Clone(f.tensors[embeddingName])
+	head[len(head)-1] = 3
+	for _, typ := range []nd.Type{nd.Float16, nd.Float32} {
+		f.stored[headName] = ndtest.Host(typ, head, 101, 64)
+		m, err := Load(t.Context(), s, f.write(t, true), Options{})
+		require.NoError(t, err)
+		assert.Equal(t, head, ndtest.Read(t, s, m.head.Weights))
+		assert.Equal(t, f.tensors[embeddingName], ndtest.Read(t, s, m.embedding))
+		m.Close()
+	}
+}
+
+func TestLongTensorsAreComparedToTheirEnds(t *testing.T) {
+	const n = safetensors.PieceSize + 1
+	a, b := nd.NewHost(nd.Int8, n), nd.NewHost(nd.Int8, n)
+	b.Data[n-1] = 1
+	data := folder{stored: map[string]nd.Host{"a": a, "b": b, "c": b}}.file(t, []string{"a", "b", "c"})
+	f, err := safetensors.Read(bytes.NewReader(data), int64(len(data)))
+	require.NoError(t, err)
+	for name, want := range map[string]bool{"a": false, "c": true} {
+		same, err := f.Same(name, f, "b")
+		require.NoError(t, err)
+		assert.Equal(t, want, same, name)
+	}
+}
+
 func TestLoadTakesEitherTiedTensor(t *testing.T) {
 	s := gputest.Stream(t)
 	f := newFolder(t, sized(64, 128, 4, 2, 16, `, "tie_word_embeddings": true`), nd.Float16, false)
@@ -74,6 +106,7 @@ func TestLoadTakesEitherTiedTensor(t *testing.T) {
 		m, err := Load(t.Context(), s, f.write(t, false), Options{})
 		require.NoError(t, err)
 		assert.Equal(t, nd.Float16, m.Type)
+		assert.True(t, m.Tied)
 		assert.Equal(t, f.tensors[embeddingName], ndtest.Read(t, s, m.head.Weights))
 		m.Close()
 		delete(f.stored, embeddingName)
