@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
+	"github.com/oxicuda-go/oxicuda/oxicuda/transformer/internal/config"
 )
 
 const adviceFile = "generation_config.json"
@@ -51,7 +51,7 @@ func (list *oneOrMany[T]) UnmarshalJSON(data []byte) error {
 
 func readAdvice(dir string) (advice, error) {
 	a := advice{Temperature: 1, TopK: 50} // transformers' defaults
-	data, err := os.ReadFile(filepath.Join(dir, adviceFile))
+	data, err := config.ReadJSON(filepath.Join(dir, adviceFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return a, nil
 	} else if err != nil {
@@ -63,6 +63,9 @@ func readAdvice(dir string) (advice, error) {
 	}
 	if err != nil {
 		return a, nd.Invalid("%s is damaged: %v; download it again", adviceFile, err)
+	}
+	if all["top_p"] == 0.0 { // which keeps one token, where a Request's zero keeps all
+		a.TopK = 1
 	}
 	for _, name := range slices.Sorted(maps.Keys(neutral)) {
 		if value := all[name]; value != nil && fmt.Sprint(value) != neutral[name] {

@@ -96,6 +96,7 @@ func TestWithoutATokenizer(t *testing.T) {
 func TestGenerationConfig(t *testing.T) {
 	for text, want := range map[string]transformer.Request{
 		`{"temperature": 0.6, "top_p": 0.9, "num_beams": 1, "eos_token_id": null}`:                 {},
+		"\ufeff" + `{"do_sample": true, "top_p": 0}`:                                               {Temperature: 1, TopK: 1},
 		`{"do_sample": true, "min_p": null, "stop_strings": "x"}`:                                  {Temperature: 1, TopK: 50, Stop: []string{"x"}},
 		`{"do_sample": true, "temperature": 0.7, "top_k": 20, "top_p": 0.8, "max_new_tokens": 99}`: {Temperature: 0.7, TopK: 20, TopP: 0.8, MaxTokens: 99},
 	} {
