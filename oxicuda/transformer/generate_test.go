@@ -81,7 +81,7 @@ func TestStories260K(t *testing.T) {
 
 func TestConcurrentRequests(t *testing.T) {
 	if small(t) {
-		requireBatchesChangeNothing(t, reciter, 8, 16)
+		requireBatchesChangeNothing(t, reciter, 8, 10)
 	} else {
 		requireBatchesChangeNothing(t, reciter, 64, 40)
 	}

@@ -34,7 +34,8 @@ func relayOn(d driver.Device) relay {
 }
 
 // wait holds a thread until earlier kernels have ended. Before it, a kernel writes
-// no buffer, and reads only what was there before [Embed]. It may prefetch anything, since every write passes through the L2 cache.
+// no buffer, and reads only what was there before [Embed].
+// It may prefetch anything, since every write passes through the L2 cache.
 func (r relay) wait(k *ptx.Builder) {
 	if r {
 		k.InlinePTX("griddepcontrol.wait;")

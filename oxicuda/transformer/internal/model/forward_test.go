@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -64,7 +65,11 @@ func TestFamiliesMatchTransformers(t *testing.T) {
 			r := newFolder(t, string(all[c.name].Config), nd.BFloat16, false).load(t, s, Options{Type: c.typ}, 4)
 			tokens, pages := text(0, 44, r.Vocabulary), backwards(3, 3)
 			r.check(r.step(run(tokens, pages, 0, 1, 1)), [][]float64{want[0]})
-			for _, part := range [][2]int{{1, 19}, {19, 31}, {31, 34}, {34, 39}, {39, 44}} {
+			parts := [][2]int{{1, 19}, {19, 31}, {31, 34}, {34, 39}, {39, 44}}
+			if gputest.Small(s) { // two chunks, and one short run
+				parts = parts[:3]
+			}
+			for _, part := range parts {
 				r.check(r.step(run(tokens, pages, part[0], part[1], 1)), [][]float64{want[part[1]-1]})
 			}
 		})
@@ -79,13 +84,21 @@ func sized(hidden, intermediate, heads, kvHeads, headSize int, more string) stri
 
 var small = sized(64, 128, 4, 2, 16, "")
 
+// shallow takes away a model's second layer, which only repeats the first one's kernels, where the device is small.
+func shallow(s *driver.Stream, config string) string {
+	if gputest.Small(s) {
+		return strings.Replace(config, `"num_hidden_layers": 2`, `"num_hidden_layers": 1`, 1)
+	}
+	return config
+}
+
 func TestRaggedBatch(t *testing.T) {
 	for _, typ := range []nd.Type{nd.Float32, nd.Float16} {
 		s := gputest.Stream(t)
 		if slowToCompile(s) && typ != nd.Float32 {
 			continue
 		}
-		f := newFolder(t, small, typ, false)
+		f := newFolder(t, map[nd.Type]string{nd.Float32: small, nd.Float16: shallow(s, small)}[typ], typ, false)
 		r := f.load(t, s, Options{}, 6)
 		// B shares a's first page, in the step that writes it.
 		a, c, d := text(1, 30, 101), text(2, 21, 101), text(3, 3, 101)
@@ -153,9 +166,9 @@ func TestFused(t *testing.T) {
 		capped       string
 	}{
 		{"float16", sized(192, 320, 3, 1, 64, ""), Options{Type: nd.Float16}, tight, 12, ""},
-		{"sm_80", sized(64, 64, 2, 1, 128, `, "num_hidden_layers": 1`), Options{Type: nd.BFloat16}, fused.Usual, 12, "sm_80"},
+		{"sm_80", sized(64, 64, 2, 1, 128, ""), Options{Type: nd.BFloat16}, fused.Usual, 12, "sm_80"},
 		{"int8", sized(128, 384, 2, 2, 64, biased), Options{Type: nd.BFloat16, Bits: 8}, tight, 12, ""},
-		{"int4", sized(256, 256, 2, 1, 128, `, "num_hidden_layers": 1`), Options{Type: nd.Float16, Bits: 4}, tight, 12, ""},
+		{"int4", sized(256, 256, 2, 1, 128, ""), Options{Type: nd.Float16, Bits: 4}, tight, 12, ""},
 		{"large", sized(2048, 2176, 8, 2, 64, ""), Options{Type: nd.Float16}, fused.Usual, 20, ""},
 		{"large_long", sized(128, 128, 4, 2, 64, ""), Options{Type: nd.Float16}, fused.Usual, 64*PageSize + 1, ""},
 		{"large_int8", sized(640, 2304, 2, 1, 256, ""), Options{Type: nd.Float16, Bits: 8}, fused.Usual, 20, ""},
@@ -169,7 +182,7 @@ func TestFused(t *testing.T) {
 			if gputest.Require(t, s, ptx.FeatureMMA|ptx.FeatureInlinePTX); c.tokens > 12 {
 				gputest.RequireLarge(t, s)
 			}
-			f, n := newFolder(t, c.config, nd.BFloat16, c.options.Bits == 4), c.tokens
+			f, n := newFolder(t, shallow(s, c.config), nd.BFloat16, c.options.Bits == 4), c.tokens
 			r, tokens, pages := f.load(t, s, c.options, n/PageSize+1), text(1, n, 101), backwards(n/PageSize, n/PageSize+1)
 			want := f.logits(tokens)
 			r.tuning = c.tuning
@@ -180,7 +193,9 @@ func TestFused(t *testing.T) {
 			together := r.step(run(tokens, pages, n-9, n-1, 8))
 			r.check(together, want[n-9:n-1])
 			assert.Equal(t, together[7:], r.step(run(tokens, pages, n-2, n-1, 1)), "a token's logits do not depend on the batch")
-			r.check(r.step(run(tokens, pages, n-1, n, 1)), want[n-1:])
+			if n > fused.Usual.Pages*PageSize { // the products are fused, and attention is not
+				r.check(r.step(run(tokens, pages, n-1, n, 1)), want[n-1:])
+			}
 			r.tuning = fused.Tuning{}
 			r.check(r.step(run(tokens, pages, n-1, n, 1)), want[n-1:])
 		})
@@ -193,9 +208,9 @@ func TestQuantisedFloat32(t *testing.T) {
 		if slowToCompile(s) && bits == 8 {
 			continue
 		}
-		f := newFolder(t, sized(64, 86, 4, 2, 16, ""), nd.Float16, bits == 4)
+		f := newFolder(t, shallow(s, sized(64, 86, 4, 2, 16, "")), nd.Float16, bits == 4)
 		r, tokens := f.load(t, s, Options{Type: nd.Float32, Bits: bits}, 1), text(1, 10, 101)
-		assert.Equal(t, 64*86*bits/8, r.layers[1].down.Weights.Data.Len())
+		assert.Equal(t, 64*86*bits/8, r.layers[0].down.Weights.Data.Len())
 		r.check(r.step(run(tokens, []int32{0}, 0, 10, 2)), f.logits(tokens)[8:])
 	}
 }

@@ -26,7 +26,7 @@ func tensor(name string, shape []int, fourBits bool) []float64 {
 		cols = shape[1]
 	}
 	values, unit := make([]float64, rows*cols), math.Ldexp(1, -6-bits.Len(uint(cols))/2)
-	if strings.Contains(name, "q_proj") { // sharper attention would magnify every rounding
+	if strings.Contains(name, "q_proj") { // with sharper attention, float16's own roundings reach the tolerance
 		unit /= 2
 	}
 	for i := range values {

@@ -117,9 +117,13 @@ func TestDistribution(t *testing.T) {
 		history := []int32{int32(slices.Index(logits, slices.Max(logits))), 3, 3, 5, 0, 0, 0, 0}
 		for name, r := range map[string]Row{
 			"plain":      {Temperature: 1, TopP: 1, Penalty: 1},
+			"whole":      {Temperature: 1.5, TopP: 1, Penalty: 1.6},
 			"everything": {Temperature: 1.5, TopK: 12, TopP: 0.8, Penalty: 1.6},
 		} {
 			t.Run(fmt.Sprint(name, vocabulary), func(t *testing.T) {
+				if name != "whole" { // the next test derives truncated rows from whole ones
+					gputest.RequireLarge(t, s)
+				}
 				rows := make([]Row, samples)
 				for i := range rows { // both halves of the seed, and the position, must each give fresh noise
 					r.Seed, r.Position = uint64(i/3%10)<<32|uint64(i/30), 5+i%3

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
-
 	"github.com/oxicuda-go/oxicuda/oxicuda/transformer/internal/pages"
 )
 
@@ -92,7 +90,7 @@ func (f *fake) pass(pass Pass, target bool, results []int32) {
 	if target {
 		cache = f.caches[1]
 	}
-	written, read, prompts := map[int]bool{}, map[int]bool{}, 0
+	used, prompts := make([]bool, len(cache)), 0
 	for _, r := range pass {
 		slot := func(at int) int { return int(r.Pages[at/pages.Size])*pages.Size + at%pages.Size }
 		history, choices := f.histories[r.Slot], []int32(nil)
@@ -101,11 +99,11 @@ func (f *fake) pass(pass Pass, target bool, results []int32) {
 			if token == Chosen {
 				token = history[at]
 			}
-			if written[slot(at)] || read[slot(at)] {
+			if used[slot(at)] {
 				f.t.Errorf("slot %d of the cache is written while it is in use", slot(at))
 			}
-			written[slot(at)] = true
-			cache[slot(at)] = f.state(token, at, func(at int) uint64 { read[slot(at)] = true; return cache[slot(at)] })
+			used[slot(at)] = true
+			cache[slot(at)] = f.state(token, at, func(at int) uint64 { used[slot(at)] = true; return cache[slot(at)] })
 			if i >= len(r.Tokens)-r.Choices {
 				choices = append(choices, f.choose(cache[slot(at)], r.Sampling, history[:at+1]))
 				if !target && cache[slot(at)]>>40%4 == 0 {
@@ -121,8 +119,9 @@ func (f *fake) pass(pass Pass, target bool, results []int32) {
 			}
 		}
 	}
-	assert.LessOrEqual(f.t, prompts, f.Chunk)
-	assert.LessOrEqual(f.t, len(pass), f.Slots)
+	if prompts > f.Chunk || len(pass) > f.Slots {
+		f.t.Errorf("a pass has %d tokens of prompts and %d runs, with %+v", prompts, len(pass), f.Config)
+	}
 }
 
 func randomConfig(r *rand.Rand) Config {
