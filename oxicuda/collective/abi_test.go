@@ -90,13 +90,13 @@ func TestNCCLHeader(t *testing.T) {
 	var c nccl.Config
 	facts := map[string]any{
 		"sizeof(ncclUniqueId)": len(ID{}), "NCCL_CONFIG_UNDEF_INT": nccl.Undefined, "((ncclConfig_t)NCCL_CONFIG_INITIALIZER).magic": uint32(nccl.Magic),
-		"NCCL_VERSION(2, 18, 0)": nccl.Oldest, "ncclInProgress": nccl.InProgress, "ncclInvalidArgument": nccl.InvalidArgument, "ncclInvalidUsage": nccl.InvalidUsage,
+		"NCCL_VERSION(2, 27, 0)": nccl.Oldest, "ncclInProgress": nccl.InProgress, "ncclInvalidArgument": nccl.InvalidArgument, "ncclInvalidUsage": nccl.InvalidUsage,
 		"ncclSum": ncclOps[Sum], "ncclProd": ncclOps[Product], "ncclMin": ncclOps[Min], "ncclMax": ncclOps[Max], "ncclAvg": ncclOps[Mean],
 	}
 	for field, offset := range map[string]uintptr{
 		"magic": unsafe.Offsetof(c.Magic), "version": unsafe.Offsetof(c.Version), "blocking": unsafe.Offsetof(c.Blocking),
 		"cgaClusterSize": unsafe.Offsetof(c.CGAClusterSize), "minCTAs": unsafe.Offsetof(c.MinCTAs), "maxCTAs": unsafe.Offsetof(c.MaxCTAs),
-		"netName": unsafe.Offsetof(c.NetName), "splitShare": unsafe.Offsetof(c.SplitShare),
+		"netName": unsafe.Offsetof(c.NetName), "splitShare": unsafe.Offsetof(c.SplitShare), "trafficClass": unsafe.Offsetof(c.TrafficClass),
 	} {
 		facts["offsetof(ncclConfig_t, "+field+")"] = offset
 	}

@@ -23,7 +23,7 @@ type farewell struct {
 var farewellBytes = binary.Size(farewell{})
 
 // parting is how long a failed rank tries to tell the others, some of which may be dead.
-const parting = time.Second
+const parting = 5 * time.Second
 
 // hearsay is a failure in another process.
 type hearsay struct {

@@ -29,30 +29,32 @@ func NCCL(ctx context.Context, gpu *driver.Context, id ID, rank, size int, confi
 	if id == (ID{}) {
 		return nil, wrap(op, nd.Invalid("the ID is empty; give every rank the one that NewID made"))
 	}
-	if err := cuda.enter(gpu, func() error { return nil }); err != nil {
+	bind, err := cuda.binder(gpu)
+	if err != nil {
 		return nil, wrap(op, err)
 	}
 	lib, err := loadNCCL()
 	if err != nil {
 		return nil, wrap(op, err)
 	}
-	n := &vendor{communicator: newCommunicator(gpu, rank, size, config), lib: lib, cuda: cuda, stopped: make(chan struct{})}
+	n := &vendor{communicator: newCommunicator(gpu, rank, size, config), lib: lib, cuda: cuda, released: make(chan struct{})}
 	n.transport = n
 	ctx, cancel := config.joining(ctx)
 	defer cancel()
-	err = n.cuda.enter(gpu, func() (err error) {
-		if n.comm, err = lib.Init(nccl.ID(id), rank, size); err != nil {
+	err = n.cuda.enter(gpu, func() error {
+		return n.use(ctx, func() (err error) {
+			n.comm, err = lib.Init(nccl.ID(id), rank, size)
 			return err
-		}
-		return n.settle(ctx)
+		})
 	})
-	go n.watch()
+	go n.release(bind)
 	if err != nil {
 		err = cmp.Or(context.Cause(ctx), ncclError(err))
 		n.fail(err)
-		_ = n.close(err) // which only waits for the abort
+		n.releasedWithin(abortPatience)
 		return nil, wrap(op, err)
 	}
+	go n.watch()
 	return n.communicator, nil
 }
 
@@ -78,6 +80,9 @@ func ncclError(err error) error {
 
 // gate is the way to CUDA's own handles. Tests put an emulator behind it.
 type gate struct {
+	// binder returns a function that makes the GPU current on a locked thread for good. Unlike
+	// enter, that works after a fault, and does not keep the context from closing.
+	binder func(gpu *driver.Context) (bind func(), err error)
 	// enter calls f on a locked thread, with the GPU current.
 	enter func(gpu *driver.Context, f func() error) error
 	// enqueue is enter for an f that puts work on the stream's handle.
@@ -85,6 +90,13 @@ type gate struct {
 }
 
 var cuda = gate{
+	binder: func(gpu *driver.Context) (bind func(), err error) {
+		err = gpu.Raw(func(r driver.Raw) error {
+			bind = func() { _ = r.API.CtxSetCurrent(r.Context) } // NCCL retains it, and reports a fault itself
+			return nil
+		})
+		return bind, err
+	},
 	enter: func(gpu *driver.Context, f func() error) error {
 		return gpu.Raw(func(driver.Raw) error { return f() })
 	},
@@ -106,11 +118,13 @@ type vendor struct {
 	lib  *nccl.Library
 	cuda gate
 
-	mu   sync.Mutex // held over any use of comm, since NCCL allows one thread at a time
-	comm uintptr    // zero once it is gone
+	mu        sync.Mutex // held over any use of comm, since NCCL allows one thread at a time
+	comm      uintptr    // not to be used once the communicator has ended
+	finalised bool
 
-	pending pending
-	stopped chan struct{} // closed when watch returns
+	pending  pending
+	released chan struct{} // closed once NCCL has let go
+	lastWord error         // NCCL's, as it did so
 }
 
 // invocation is a call of an NCCL function, without its last two arguments: the communicator and the stream.
@@ -217,22 +231,14 @@ func (n *vendor) launch(k call, p *plan) error {
 	ctx, cancel := n.deadline()
 	defer cancel()
 	err := n.cuda.enqueue(k.stream, p.reads, p.writes, func(stream uintptr) error {
-		n.mu.Lock()
-		defer n.mu.Unlock()
-		if err := n.Err(); err != nil {
-			return err
-		}
-		err := n.group(p.invocations, stream)
-		if err == nil {
-			// Another thread of NCCL's may do the launch. Until it has, the stream must get nothing else.
-			err = n.settle(ctx)
-		}
+		// Another thread of NCCL's does the launch. Until it has, the stream must get nothing else.
+		err := n.use(ctx, func() error { return n.group(p.invocations, stream) })
 		if err != nil {
 			if ctx.Err() != nil {
 				err = n.waitedFor(ctx, "the others to connect")
 			}
 			n.fail(ncclError(err))
-			n.abort() // now, or the launch might come after the buffers' later uses
+			n.releasedWithin(abortPatience) // or the launch might come after the buffers' later uses
 		}
 		return err
 	})
@@ -255,8 +261,16 @@ func (n *vendor) group(invocations []invocation, stream uintptr) error {
 	return cmp.Or(err, n.lib.Do("ncclGroupEnd"))
 }
 
-// settle waits until the last call is no longer in progress.
-func (n *vendor) settle(ctx context.Context) error {
+// use calls f, unless the communicator has ended, and waits until its call is no longer in progress.
+func (n *vendor) use(ctx context.Context, f func() error) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if err := n.Err(); err != nil {
+		return err
+	}
+	if err := f(); err != nil {
+		return err
+	}
 	for start := time.Now(); ctx.Err() == nil; {
 		if busy, err := n.lib.Busy(n.comm); err != nil || !busy {
 			return err
@@ -268,54 +282,4 @@ func (n *vendor) settle(ctx context.Context) error {
 		}
 	}
 	return ctx.Err()
-}
-
-// abort stops NCCL's kernels and threads, and frees the communicator. The caller holds mu.
-func (n *vendor) abort() {
-	if n.comm != 0 {
-		_ = n.lib.Do("ncclCommAbort", n.comm) // the failure that led here says more
-		n.comm = 0
-	}
-}
-
-// abortPatience bounds the wait for ncclCommAbort, which can itself hang.
-const abortPatience = 10 * time.Second
-
-func (n *vendor) close(failure error) (err error) {
-	if failure == nil {
-		if err = n.drain(); err == nil {
-			err = n.destroy()
-		}
-		n.fail(cmp.Or(err, errClosed))
-	}
-	select {
-	case <-n.stopped:
-	case <-time.After(abortPatience):
-	}
-	return err
-}
-
-func (n *vendor) destroy() error {
-	ctx, cancel := n.deadline()
-	defer cancel()
-	err := n.cuda.enter(n.gpu, func() error {
-		n.mu.Lock()
-		defer n.mu.Unlock()
-		if err := n.Err(); err != nil {
-			return err
-		}
-		if err := n.lib.Do("ncclCommFinalize", n.comm); err != nil {
-			return err
-		}
-		if err := n.settle(ctx); err != nil {
-			return err
-		}
-		comm := n.comm
-		n.comm = 0
-		return n.lib.Do("ncclCommDestroy", comm)
-	})
-	if err != nil && ctx.Err() != nil {
-		return n.waitedFor(ctx, "the others to close")
-	}
-	return ncclError(err)
 }

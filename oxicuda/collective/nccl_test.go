@@ -28,7 +28,7 @@ import (
 )
 
 // standInState mirrors the state in testdata/nccl.c.
-type standInState struct{ version, live, aborts, misuses, asyncError, refusal atomic.Int64 }
+type standInState struct{ version, live, aborts, misuses, asyncError, refusal, neighbourHangs atomic.Int64 }
 
 var builtStandIn []byte
 
@@ -83,7 +83,7 @@ func standIn(t *testing.T) *standInState {
 		return err
 	}
 	before := cuda
-	cuda = gate{enter, enqueue}
+	cuda = gate{func(*driver.Context) (func(), error) { return func() {}, nil }, enter, enqueue}
 	t.Cleanup(func() {
 		cuda = before
 		assert.Zero(t, state.misuses.Load(), "misuses")
@@ -122,7 +122,8 @@ func TestNCCLStandIn(t *testing.T) {
 
 // stuck returns rank 0 of two, with an operation on its stream that the other never makes.
 func stuck(t *testing.T, gpu *driver.Context, o Config) (Communicator, *driver.Stream) {
-	c, s := ncclGroup(t, []*driver.Context{gpu, contexts(2)[1]}, o)[0], gpu.Stream()
+	c, s := ncclGroup(t, []*driver.Context{gpu, contexts(2)[1]}, patient)[0], gpu.Stream()
+	c.end().timeout = o.Timeout
 	b := must(memory.Alloc[float32](s, 4))
 	defer b.Close()
 	require.NoError(t, AllReduce(s, c, b, b, Sum))
@@ -155,6 +156,14 @@ func TestNCCLFailsLater(t *testing.T) {
 		require.ErrorIs(t, c.Close(), ErrTimeout)
 		require.NoError(t, s.Wait(t.Context()))
 	})
+	t.Run("NeighbourHangsInClose", func(t *testing.T) {
+		state := standIn(t)
+		c := ncclGroup(t, contexts(1), brief)[0]
+		state.neighbourHangs.Store(1)
+		assert.ErrorIs(t, c.Close(), ErrTimeout)
+		state.neighbourHangs.Store(0)
+		require.Eventually(t, func() bool { return state.live.Load() == 0 }, 10*time.Second, time.Millisecond)
+	})
 	t.Run("ContextClosedFirst", func(t *testing.T) {
 		standIn(t)
 		c, _ := stuck(t, must(driver.Open("emu")), brief)
@@ -182,10 +191,10 @@ func TestNCCLRefusals(t *testing.T) {
 	assert.ErrorIs(t, err, driver.ErrInvalid)
 	_, err = NCCL(t.Context(), gpu, ID{}, 0, 1, patient)
 	assert.ErrorIs(t, err, driver.ErrInvalid)
-	state.version.Store(21701)
+	state.version.Store(22605)
 	_, err = NewID()
 	assert.ErrorIs(t, err, driver.ErrUnsupported)
-	assert.ErrorContains(t, err, "NCCL 2.17")
+	assert.ErrorContains(t, err, "NCCL 2.26")
 }
 
 func TestNCCLNeedsCUDA(t *testing.T) {
@@ -238,6 +247,7 @@ func TestRealNCCL(t *testing.T) {
 		t.Skip("needs a CUDA device, and OXICUDA_LIBNCCL")
 	}
 	t.Setenv("NCCL_SOCKET_IFNAME", "lo")
+	t.Setenv("NCCL_NET", "Socket")
 	t.Run("OneRank", func(t *testing.T) {
 		c := ncclGroup(t, contexts(1), patient)[0]
 		conform(t, c, true)

@@ -2,7 +2,6 @@ package collective
 
 import (
 	"fmt"
-	"runtime"
 	"sync"
 	"time"
 
@@ -25,6 +24,18 @@ type pending struct {
 type mark struct {
 	kind  kind
 	event *driver.Event
+}
+
+func (p *pending) close() {
+	p.Lock()
+	defer p.Unlock()
+	for _, m := range p.queue {
+		m.event.Close()
+	}
+	for _, event := range p.spare {
+		event.Close()
+	}
+	p.queue, p.spare = nil, nil
 }
 
 // track has the watchdog look after the operation that was just enqueued.
@@ -58,9 +69,14 @@ func (n *vendor) retire() (idle bool, err error) {
 	defer n.pending.Unlock()
 	for len(n.pending.queue) > 0 {
 		first := n.pending.queue[0]
-		if done, err := first.event.Done(); err != nil || !done {
+		late := func() error { return n.overdue(fmt.Sprint("the others to finish ", first.kind)) }
+		// CUDA may hold the question up behind another thread's call, which is waiting for that very kernel.
+		alarm := time.AfterFunc(n.timeout, func() { n.fail(late()) })
+		done, err := first.event.Done()
+		alarm.Stop()
+		if err != nil || !done {
 			if err == nil && time.Since(n.pending.since) > n.timeout {
-				err = n.overdue(fmt.Sprint("the others to finish ", first.kind))
+				err = late()
 			}
 			return false, err
 		}
@@ -80,10 +96,8 @@ func (n *vendor) drain() error {
 	return n.Err()
 }
 
-// watch ends the communicator when NCCL fails or hangs, and aborts NCCL when the communicator ends.
-// The failure is set first, so whoever sees the stream go on can see why.
+// watch ends the communicator when NCCL fails or hangs.
 func (n *vendor) watch() {
-	defer close(n.stopped)
 	tick := time.NewTicker(watchInterval)
 	defer tick.Stop()
 	for n.Err() == nil {
@@ -95,25 +109,6 @@ func (n *vendor) watch() {
 			}
 		}
 	}
-	abort := func() error {
-		n.mu.Lock()
-		defer n.mu.Unlock()
-		n.abort()
-		return nil
-	}
-	if n.cuda.enter(n.gpu, abort) != nil { // the context has faulted, or is waiting in Close for those kernels
-		runtime.LockOSThread() // NCCL changes the thread's device, so let the thread end here
-		_ = abort()
-	}
-	n.pending.Lock()
-	defer n.pending.Unlock()
-	for _, m := range n.pending.queue {
-		n.pending.spare = append(n.pending.spare, m.event)
-	}
-	for _, event := range n.pending.spare {
-		event.Close()
-	}
-	n.pending.queue, n.pending.spare = nil, nil
 }
 
 func (n *vendor) inspect() error {
@@ -124,8 +119,8 @@ func (n *vendor) inspect() error {
 		return nil
 	}
 	defer n.mu.Unlock()
-	if n.comm == 0 {
-		return nil
+	if err := n.Err(); err != nil {
+		return err
 	}
 	_, err := n.lib.Busy(n.comm)
 	return ncclError(err)

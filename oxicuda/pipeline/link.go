@@ -27,10 +27,10 @@ func (l *link) open() error {
 		}
 		l.ends = append(l.ends, tensor.NewEngine(s))
 	}
-	if can, err := to.CanAccessPeer(from); err != nil || !can {
-		return err
+	if can, _ := to.CanAccessPeer(from); can {
+		_ = to.EnablePeerAccess(from) // a GPU has only so many links, and copies work without one
 	}
-	return to.EnablePeerAccess(from)
+	return nil
 }
 
 func (l *link) close() (err error) {

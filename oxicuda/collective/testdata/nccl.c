@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #ifdef REAL_HEADER
 #include <nccl.h>
@@ -31,7 +32,7 @@ struct world { int size, joined; struct letter *mail[RANKS][RANKS]; };
 struct ncclComm { struct world *world; int rank, polls, gone, finalised; cudaStream_t launching; };
 
 // state mirrors standInState.
-static struct { int64_t version, live, aborts, misuses, asyncError, refusal; } state = {.version = 22809};
+static struct { int64_t version, live, aborts, misuses, asyncError, refusal, neighbourHangs; } state = {.version = 22809};
 static struct world worlds[WORLDS];
 static int made;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -80,8 +81,13 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *result) {
 	return ncclSuccess;
 }
 
+// Freeing a communicator joins its proxy thread, which outlasts the other ranks of the machine.
+static void joinProxy(void) {
+	while (__atomic_load_n(&state.neighbourHangs, __ATOMIC_SEQ_CST)) usleep(1000);
+}
+
 ncclResult_t ncclCommFinalize(ncclComm_t comm) { LOCKED; IDLE(comm); return comm->finalised = 1, comm->polls = POLLS, ncclInProgress; }
-ncclResult_t ncclCommDestroy(ncclComm_t comm) { LOCKED; IDLE(comm); MUST(comm->finalised); return comm->gone = 1, state.live--, ncclSuccess; }
+ncclResult_t ncclCommDestroy(ncclComm_t comm) { joinProxy(); LOCKED; IDLE(comm); MUST(comm->finalised); return comm->gone = 1, state.live--, ncclSuccess; }
 ncclResult_t ncclCommAbort(ncclComm_t comm) { LOCKED; MUST(comm && !comm->gone); return comm->gone = 1, state.live--, state.aborts++, ncclSuccess; }
 ncclResult_t ncclGroupStart(void) { LOCKED; MUST(!depth++); return grouped = NULL, ncclSuccess; }
 

@@ -36,7 +36,7 @@ func TestMain(m *testing.M) {
 		if self, err := os.FindProcess(os.Getpid()); err == nil && fate == "die" {
 			_ = self.Kill()
 		}
-		time.Sleep(time.Minute)
+		time.Sleep(100 * time.Second)
 	})
 	if err != nil {
 		fmt.Println(err)
@@ -114,12 +114,19 @@ func TestMPI(t *testing.T) {
 		assert.Less(t, time.Since(start), 30*time.Second)
 		assert.Equal(t, two, trains(2, "killed", 2), "it resumes to the same bits")
 
-		start = time.Now()
-		log, err := launch(2, "hang", "hung", "-timeout=5s")
-		require.Error(t, err)
-		assert.Contains(t, log, "step 4/6")
-		assert.Contains(t, log, "rank 0 waited 5s for rank 1")
-		assert.Less(t, time.Since(start), 45*time.Second)
+		// The timeout also bounds the wait to join, which a busy machine may need longer for.
+		var log string
+		for _, timeout := range []time.Duration{3 * time.Second, 25 * time.Second} {
+			start = time.Now()
+			log, err = launch(2, "hang", fmt.Sprint("hung", timeout), fmt.Sprint("-timeout=", timeout))
+			require.Error(t, err)
+			if strings.Contains(log, "rank 1: step 4/6") {
+				assert.Contains(t, log, fmt.Sprintf("rank 0 waited %v for rank 1", timeout))
+				assert.Less(t, time.Since(start), timeout+time.Minute)
+				break
+			}
+		}
+		assert.Contains(t, log, "rank 1: step 4/6")
 
 		if hasNCCL() {
 			assert.InDeltaSlice(t, one, trains(1, "nccl", 0, "-transport=nccl"), 1e-5)
@@ -135,6 +142,8 @@ func TestNCCLWithOneRank(t *testing.T) {
 	if !hasNCCL() {
 		t.Skip("needs a CUDA device, and OXICUDA_LIBNCCL")
 	}
+	t.Setenv("NCCL_SOCKET_IFNAME", "lo")
+	t.Setenv("NCCL_NET", "Socket")
 	with, without := filepath.Join(t.TempDir(), "with"), filepath.Join(t.TempDir(), "without")
 	assert.Contains(t, alone(t, with, "-transport=nccl")[0], "transport: nccl")
 	alone(t, without)

@@ -66,7 +66,7 @@ func (l Launcher) Command(t *testing.T, ranks int, program string, args ...strin
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // which it passes on to the ranks
 	cmd.WaitDelay = 5 * time.Second
 	cmd.Env = append(os.Environ(),
-		"MPIR_CVAR_CH4_NETMOD=ucx", "UCX_TLS=self,sm", "FI_PROVIDER=shm",
+		"MPIR_CVAR_CH4_NETMOD=ucx", "UCX_TLS=self,sm", "FI_PROVIDER=shm", "NCCL_SOCKET_IFNAME=lo", "NCCL_NET=Socket",
 		"OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,vader", "OMPI_MCA_coll=^ucc,hcoll", "OMPI_MCA_osc=^ucx",
 		"OMPI_MCA_oob_tcp_if_include=lo", "PRTE_MCA_prte_if_include=lo",
 		"OMPI_MCA_plm_rsh_agent=false", "PRTE_MCA_plm_ssh_agent=false", // it needs no ssh, but would look for one

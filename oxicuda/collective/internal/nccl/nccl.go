@@ -1,4 +1,7 @@
-// Package nccl binds NVIDIA's collective communication library, from version 2.18.
+// Package nccl binds NVIDIA's collective communication library, from version 2.27.
+//
+// Earlier ones keep an unfinished call's state in the calling thread, which goroutines share and
+// may end. Some also block while they connect, even in the non-blocking mode.
 package nccl
 
 import (
@@ -46,18 +49,18 @@ var Types = map[nd.Type]uintptr{
 // ID is ncclUniqueId.
 type ID [128]byte
 
-// Config is the ncclConfig_t of the oldest version. Later ones give the fields past its size their defaults.
+// Config is the start of ncclConfig_t. NCCL gives the fields past its size their defaults.
 type Config struct {
 	Size                                       uint64
 	Magic, Version                             uint32
 	Blocking, CGAClusterSize, MinCTAs, MaxCTAs int32
 	NetName                                    uintptr
-	SplitShare, TrafficClass                   int32 // the second was padding then
+	SplitShare, TrafficClass                   int32
 }
 
 // What goes in a Config.
 const (
-	Oldest    = 21800
+	Oldest    = 22700
 	Magic     = 0xcafebeef
 	Undefined = math.MinInt32
 )
@@ -79,7 +82,7 @@ func Load() (*Library, error) {
 		return nil, err
 	}
 	if version < Oldest {
-		return nil, nd.Unsupported("%s is NCCL %d.%d, and 2.18 is needed; name a newer one in OXICUDA_LIBNCCL", l.Path, version/10000, version/100%100)
+		return nil, nd.Unsupported("%s is NCCL %d.%d, and 2.27 is needed; name a newer one in OXICUDA_LIBNCCL", l.Path, version/10000, version/100%100)
 	}
 	return l, nil
 }
