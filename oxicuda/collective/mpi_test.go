@@ -22,6 +22,8 @@ import (
 // folderVariable tells a test that it is a rank, and where to leave a file once it has passed.
 const folderVariable = "OXICUDA_TEST_RANKS"
 
+const lastWords = "rank 0 has outlived the others"
+
 func TestMPI(t *testing.T) {
 	mpitest.Each(t, testenv.Path, func(t *testing.T, l mpitest.Launcher) {
 		job := func(test string, ranks, passing int) (string, error) {
@@ -35,6 +37,7 @@ func TestMPI(t *testing.T) {
 		ranks := map[string]int{"mpich": 4, "openmpi": 3}[l.Name]
 		log, err := job("TestRankConforms", max(ranks, 2), max(ranks, 2))
 		require.NoError(t, err, log)
+		require.Contains(t, log, lastWords)
 		if l.Name == "mpich" || l.Name == "openmpi" || l.Name == "system" {
 			_, _ = job("TestRankFails", 3, 3) // launchers differ on a process that ends well without finalising
 			start := time.Now()
@@ -104,13 +107,17 @@ func TestRankConforms(t *testing.T) {
 	require.NoError(t, c.Close())
 	_, err := MPI(t.Context(), gpu, patient)
 	require.ErrorContains(t, err, "cannot start again")
-	passed(t, c)
+	if passed(t, c); c.Rank() == 0 {
+		time.Sleep(300 * time.Millisecond)
+		t.Log(lastWords)
+	}
 }
 
 func TestRankFails(t *testing.T) {
 	gpu := asRank(t)
 	smallRounds(t)
 	c := must(MPI(t.Context(), gpu, patient))
+	mpitest.LeaveNoTrace()
 	for _, f := range failureCases {
 		failing := must(MPI(t.Context(), gpu, patient))
 		failing.end().timeout = f.options.Timeout // which is too short to join in, on a busy machine
@@ -128,7 +135,7 @@ func TestRankFails(t *testing.T) {
 func TestRankDies(t *testing.T) {
 	gpu := asRank(t)
 	c := must(MPI(t.Context(), gpu, patient))
-	if c.Rank() == 1 {
+	if mpitest.LeaveNoTrace(); c.Rank() == 1 {
 		require.NoError(t, syscall.Kill(os.Getpid(), syscall.SIGKILL))
 		select {}
 	}

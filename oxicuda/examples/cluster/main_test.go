@@ -33,6 +33,7 @@ func TestMain(m *testing.M) {
 		if rank != 1 || !strings.HasPrefix(line, "step 4/") || fate == "live" {
 			return
 		}
+		mpitest.LeaveNoTrace()
 		if self, err := os.FindProcess(os.Getpid()); err == nil && fate == "die" {
 			_ = self.Kill()
 		}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -75,4 +76,13 @@ func (l Launcher) Command(t *testing.T, ranks int, program string, args ...strin
 		cmd.Env = append(cmd.Env, "OXICUDA_LIBMPI="+l.library)
 	}
 	return cmd
+}
+
+// LeaveNoTrace is for a rank whose job is to fail, once all have joined. It removes the
+// names of the shared memory that it has mapped, which MPICH does only as it finalises.
+func LeaveNoTrace() {
+	mapped, _ := os.ReadFile("/proc/self/maps")
+	for _, path := range regexp.MustCompile(`/dev/shm/mpich_\w+`).FindAll(mapped, -1) {
+		_ = os.Remove(string(path)) // another rank may have been first
+	}
 }

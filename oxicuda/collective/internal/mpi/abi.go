@@ -76,13 +76,15 @@ func load() (*library, error) {
 	case major == 1:
 		return &library{Library: l, ABI: Standard}, nil
 	case major > 1:
-	case l.Symbol("ompi_mpi_comm_world") != 0:
+	case isOpenMPI(l):
 		return &library{Library: l, ABI: OpenMPI(l.Symbol)}, nil
 	case l.Symbol("MPIR_Dup_fn") != 0: // which MPICH's ABI requires
 		return &library{Library: l, ABI: MPICH}, nil
 	}
 	return nil, nd.Unsupported("%s has neither MPICH's ABI, nor Open MPI's, nor MPI 5's; name one that has in OXICUDA_LIBMPI", l.Path)
 }
+
+func isOpenMPI(l *native.Library) bool { return l.Symbol("ompi_mpi_comm_world") != 0 }
 
 // Error is a failure that MPI reported.
 type Error struct{ function, text string }

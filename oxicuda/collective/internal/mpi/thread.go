@@ -149,8 +149,17 @@ func (t *thread) release() (err error) {
 	}
 	clear(t.spare)
 	if !t.foreign {
-		t.ended = errFinalised
-		native.KeepingSignals(func() { err = cmp.Or(err, t.call("MPI_Finalize")) })
+		t.ended, t.active = errFinalised, nil
+		native.KeepingSignals(func() { err = cmp.Or(err, t.finalise()) })
 	}
 	return err
+}
+
+// finalise ends MPI. From version 4.2, MPICH takes leave of the launcher only in an exit handler.
+// Without that, the first process to exit seems to have crashed, and the others are killed.
+func (l *library) finalise() error {
+	if err := l.call("MPI_Finalize"); err != nil || isOpenMPI(l.Library) {
+		return err
+	}
+	return l.Unload()
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
 )
 
-// Library is a shared library, which stays loaded.
+// Library is a shared library.
 type Library struct {
 	Path      string
 	handle    uintptr
@@ -56,6 +56,9 @@ func (s Search) bind(path string) (*Library, error) {
 	}
 	return l, nil
 }
+
+// Unload runs the library's exit handlers, which Go's own exit does not. It must not be called into again.
+func (l *Library) Unload() error { return unload(l.handle) }
 
 // Symbol returns the address of a function or variable, or zero.
 func (l *Library) Symbol(name string) uintptr { return lookup(l.handle, name) }

@@ -20,6 +20,8 @@ func open(path string, global bool) (uintptr, error) {
 	return purego.Dlopen(path, purego.RTLD_LAZY|purego.RTLD_LOCAL)
 }
 
+func unload(library uintptr) error { return purego.Dlclose(library) }
+
 func lookup(library uintptr, name string) uintptr {
 	address, _ := purego.Dlsym(library, name) // zero says that it is missing
 	return address

@@ -13,5 +13,6 @@ func KeepingSignals(f func()) { f() }
 
 // With no library open, nothing reaches the rest.
 
+func unload(uintptr) error            { panic(errUnavailable) }
 func lookup(uintptr, string) uintptr  { panic(errUnavailable) }
 func call(uintptr, []uintptr) uintptr { panic(errUnavailable) }
