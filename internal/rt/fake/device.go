@@ -1,7 +1,8 @@
 // Package fake is a back end for testing the runtime. It runs nothing and holds
 // no data. Instead it counts calls, and works out with vector clocks whether the
 // order that the runtime asked for would be safe on a device that ran every
-// queue as early or as late as it may.
+// queue as early or as late as it may. For tests that need results, [Rationed]
+// is the emulator with allocations that fail.
 package fake
 
 import (
@@ -60,6 +61,14 @@ func (r *registry) Adapters() ([]hal.Adapter, error) {
 	return r.adapters, nil
 }
 
+// add lists an adapter, and returns its number.
+func (r *registry) add(a hal.Adapter) int {
+	r.Lock()
+	defer r.Unlock()
+	r.adapters = append(r.adapters, a)
+	return len(r.adapters) - 1
+}
+
 // After the emulator, so that it is opened only by name.
 func init() { hal.Register(&backend, hal.Emulated+1) }
 
@@ -72,10 +81,7 @@ func New(t testing.TB) *Device {
 		MaxBlock: [3]int{1024, 1024, 64}, MaxGrid: [3]int{1<<31 - 1, 65535, 65535},
 		MaxShared: 227 << 10, Memory: 80 << 30, MaxBuffer: 80 << 30,
 	}}
-	backend.Lock()
-	defer backend.Unlock()
-	d.index = len(backend.adapters)
-	backend.adapters = append(backend.adapters, d)
+	d.index = backend.add(d)
 	return d
 }
 
