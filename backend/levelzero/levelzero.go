@@ -4,7 +4,7 @@
 //	import _ "github.com/oxicuda-go/oxicuda/backend/levelzero"
 //
 // Then driver.Open takes "levelzero:0", "levelzero:1" and so on, with discrete GPUs
-// first. Without a name it chooses one only if no CUDA or Vulkan GPU is found.
+// first. Without a name it chooses one only if CUDA, Vulkan and WebGPU have no GPU.
 // Nothing is loaded until a device is asked for.
 //
 // It runs on Linux and Windows, on amd64. Elsewhere, opening a device fails with an

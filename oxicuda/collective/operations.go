@@ -31,6 +31,7 @@ const (
 	Mean // the sum over the number of ranks, of floats only
 )
 
+// String returns the reduction's name.
 func (op Op) String() string {
 	if op < Sum || op > Mean {
 		return fmt.Sprintf("Op(%d)", uint8(op))

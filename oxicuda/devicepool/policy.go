@@ -44,7 +44,7 @@ func (p *Pool) choose() int {
 	return best
 }
 
-// free returns the bytes that m can allocate. Only CUDA and the emulator count other users of the device.
+// free returns the bytes that m can allocate. Only CUDA and ROCm count other users of the device.
 func (m *member) free() int64 {
 	stats, err := memory.ReadPoolStats(m.gpu)
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 //
 // Any goroutine may use an engine and its tensors. Scopes and modes, though, belong to
 // the engine and not to the goroutine that entered them, so goroutines that run side by
-// side each take a [Engine.Fork].
+// side each call [Engine.Fork].
 type Engine struct {
 	parent    *Engine
 	owner     *Engine     // the one that a composite operation's engine works for

@@ -157,7 +157,7 @@ func (t *Tensor) test(name string, op reduce.Op, dims []int) *Tensor {
 	})
 }
 
-// Norm returns the root of the sum of squares of floats. Its gradient is zero where it is.
+// Norm returns the root of the sum of squares of floats. Its gradient is zero where the norm is.
 func (t *Tensor) Norm(dims ...int) *Tensor {
 	return t.smooth("Norm", reduce.L2, each.Where(result.EqC(0), zero, upstream.Mul(first.Div(result))), dims)
 }
