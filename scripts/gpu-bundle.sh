@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Builds the tests that can use a device, and the commands, into gpu-bundle.tar.xz, for
 # scripts/gpu-test.sh to run on a machine without Go. GOOS and GOARCH apply.
-# Usage: gpu-bundle.sh [PART...], where no part means all. A part is a module's folder,
-# a package pattern, "core", "libraries", which is every module after the core, or "conformance".
+# Usage: gpu-bundle.sh [PART...]. A part is a module's folder, a package pattern, "core",
+# "libraries", "conformance", or "public", the default, which is the packages that users import.
 source "$(dirname "$0")/lib.sh"
 make_tmp
 
@@ -14,17 +14,18 @@ export CGO_ENABLED=0 GOFLAGS="$(go env GOFLAGS) -tags=full -buildvcs=false -ldfl
 patterns_of() {
 	case $1 in
 	core) printf '%s\n' "${core[@]}" | packages_of ;;
-	libraries) { libraries && printf '%s\n' oxicuda bench; } | packages_of ;;
+	libraries) libraries | packages_of ;;
+	public) go list $(released | packages_of) | grep -vE '/(internal|examples)(/|$)' ;;
 	conformance) printf './%s\n' "${conformance[@]}" ;;
 	*/*) echo "$1" ;;
 	*)
-		[ -f "$1/go.mod" ] || die "no part is called $1; name core, libraries, conformance, a module or a package"
+		[ -f "$1/go.mod" ] || die "no part is called $1; name public, core, libraries, conformance, a module or a package"
 		packages_of <<<"$1"
 		;;
 	esac
 }
 
-[ $# -gt 0 ] || set -- core libraries
+[ $# -gt 0 ] || set -- public
 patterns=$(for part; do patterns_of "$part"; done)
 
 use_flags optimised
@@ -47,6 +48,6 @@ go build -o "$tmp/delta" ./scripts/cmd/delta
 tar -C "$tmp" -cf - delta programs.delta |
 	xz --threads=0 --block-size=64MiB --lzma2=preset=3,dict=32MiB,pb=0 >"$tmp/$bundle"
 size=$(wc -c <"$tmp/$bundle")
-[ "$size" -le "$limit" ] || die "the bundle has $((size >> 20)) MiB, over its limit of $((limit >> 20)); name parts, such as core or libraries"
+[ "$size" -le "$limit" ] || die "the bundle has $((size >> 20)) MiB, over its limit of $((limit >> 20)); name fewer parts"
 mv "$tmp/$bundle" "$bundle"
 echo "$bundle: $(find "$tmp/tests" -name pkg.test | wc -l) test binaries, $((size >> 20)) MiB"
