@@ -2,6 +2,7 @@ package gemm
 
 import (
 	"github.com/oxicuda-go/oxicuda/blas/internal/view"
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
@@ -23,7 +24,7 @@ const (
 func (x consumer) newTerms() terms {
 	t, v := terms{result: x.result}, x.v
 	if v.fused.bias.each && !v.fused.flipped && v.form.work() == view.Float32 && x.out.write != nil {
-		t.bias = zeros[float32](x.k, 2*((v.TileN+biasRun-1)/biasRun))
+		t.bias = zeros[float32](x.k, 2*kit.CeilDiv(v.TileN, biasRun))
 	}
 	return t
 }
