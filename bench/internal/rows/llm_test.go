@@ -1,7 +1,6 @@
 package rows
 
 import (
-	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -13,10 +12,7 @@ import (
 
 // TestGenerationRuns runs our side of each kind of row on a tiny model, which PyTorch makes and judges on the CPU.
 func TestGenerationRuns(t *testing.T) {
-	python := os.Getenv("OXICUDA_PYTHON")
-	if python == "" {
-		t.Skip("OXICUDA_PYTHON names no interpreter with PyTorch")
-	}
+	python := pythonWithTorch(t)
 	e := &env{gpu: gputest.Open(t), Options: Options{Log: t.Output()}}
 	torch, err := peer.StartLlama(python, "cpu")
 	require.NoError(t, err)

@@ -1,7 +1,6 @@
 package rows
 
 import (
-	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -14,10 +13,7 @@ import (
 
 // TestNetworksRun runs each network in a tiny size, which PyTorch exports and judges on the CPU.
 func TestNetworksRun(t *testing.T) {
-	python := os.Getenv("OXICUDA_PYTHON")
-	if python == "" {
-		t.Skip("OXICUDA_PYTHON names no interpreter with PyTorch")
-	}
+	python := pythonWithTorch(t)
 	e := &env{gpu: gputest.Open(t), Options: Options{Log: t.Output()}}
 	torch, err := peer.StartNetwork(python, "cpu")
 	require.NoError(t, err)

@@ -2,7 +2,6 @@ package rows
 
 import (
 	"math"
-	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -26,10 +25,7 @@ func TestOurTrainingLowersTheLoss(t *testing.T) {
 
 // TestTrainingMatchesPyTorch runs whole rows, with PyTorch on the CPU.
 func TestTrainingMatchesPyTorch(t *testing.T) {
-	python := os.Getenv("OXICUDA_PYTHON")
-	if python == "" {
-		t.Skip("$OXICUDA_PYTHON names no interpreter with PyTorch")
-	}
+	python := pythonWithTorch(t)
 	e := &env{Options: Options{Python: python, Quick: true, Log: t.Output()}, gpu: gputest.Open(t)}
 	for _, name := range []string{"gpt2-tiny/f32/b2s8", "gpt2-tiny/bf16/b2s8"} {
 		row, _ := parseTraining(name)
