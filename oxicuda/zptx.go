@@ -262,6 +262,9 @@ const FeatureOrdering = ptx.FeatureOrdering
 // FeaturePrintf is [ptx.FeaturePrintf].
 const FeaturePrintf = ptx.FeaturePrintf
 
+// FeatureSend is [ptx.FeatureSend].
+const FeatureSend = ptx.FeatureSend
+
 // FeatureStoreMatrix is [ptx.FeatureStoreMatrix].
 const FeatureStoreMatrix = ptx.FeatureStoreMatrix
 

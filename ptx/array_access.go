@@ -18,6 +18,19 @@ func (x In[T]) Load(i Int, n int) []Val[T] { return typed[T](x.k, region(x.array
 // register to hold and nothing to wait for. Other devices do nothing.
 func (x In[T]) Prefetch(i Int) { region(x.array).do(ir.OpPrefetch, nil, i) }
 
+// Streaming hints that what the kernel loads from x will not be wanted again soon. NVIDIA's
+// GPUs then evict it before other data. That pays only if other data is about to be reused:
+// a plain copy gets slower by it. Other devices do nothing.
+func (x In[T]) Streaming() { region(x.array).streaming() }
+
+// Streaming is [In.Streaming] for what the kernel stores.
+func (x Out[T]) Streaming() { region(x.array).streaming() }
+
+func (x region) streaming() {
+	x.k.check()
+	x.a.Param.Streaming = true
+}
+
 // Address returns the address of element i, for [Builder.InlinePTX]. It belongs
 // to the array's own state space: .global for a buffer, or .shared, .local or .const.
 func (x In[T]) Address(i Int) Val[uint64] { return Val[uint64](region(x.array).address(i)) }

@@ -62,7 +62,7 @@ func TestEveryOperationAssembles(t *testing.T) {
 // An older driver gets an older PTX version, which must still have every instruction printed for it.
 func TestOlderVersionsAssemble(t *testing.T) {
 	kernels := traced(t, append(featureKernels(), floatKernel[dtype.E4M3]("e4m3")))
-	for _, c := range []struct{ sm, driver int }{{86, 11010}, {89, 11080}, {90, 12000}, {100, 12070}} {
+	for _, c := range []struct{ sm, driver int }{{86, 11010}, {89, 11080}, {90, 12000}, {90, 12010}, {100, 12070}} {
 		arch, ok := nvptx.ArchFor(c.sm, c.driver)
 		require.True(t, ok)
 		t.Run(arch.Name, func(t *testing.T) {

@@ -33,6 +33,24 @@ func (x Shared[T]) RemoteSet(rank, i Int, value Val[T]) {
 	region(x.array).remoteSet(rank, i, untyped(value))
 }
 
+// Send starts a [Shared.Store] into the block of the given rank, of elements of 32 or 64 bits.
+// Their bytes count towards those that done expects in that block, whose threads see them
+// once they have waited for it. That is much cheaper than [Shared.RemoteSet] and a barrier.
+// It needs [FeatureSend], and a cluster of at least two blocks.
+func (x Shared[T]) Send(rank, i Int, done MBarrier, values ...Val[T]) {
+	region(x.array).send(rank, i, done, useAll(values))
+}
+
+func (x region) send(rank, i Int, done MBarrier, values []*ir.Value) {
+	size, n := x.elem().Size(), len(values)
+	if size < 4 || n&(n-1) != 0 || n < 1 || n*size > ir.MaxVectorBytes {
+		x.k.Fail("Send moves 4, 8 or 16 bytes, in elements of 4 or 8, not %d of %d", n, size)
+	}
+	in := x.access(ir.OpSend, nil, i, append([]*ir.Value{done.i.use(), word(rank)}, values...)...)
+	in.Arrays = append(in.Arrays, done.words.a)
+	x.k.at().Emit(in)
+}
+
 func (x region) remoteAt(rank, i Int) untyped {
 	return x.k.emit(x.elem(), x.access(ir.OpLoadRemote, nil, i, word(rank)))
 }

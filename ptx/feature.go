@@ -27,6 +27,7 @@ const (
 	FeaturePrintf        = Feature(ir.FeatPrintf)        // Printf and Assert
 	FeatureGridBarrier   = Feature(ir.FeatGridBarrier)   // GridBarrier, and the cooperative launch that it takes
 	FeatureMMAFloat64    = Feature(ir.FeatMMAFloat64)    // mma.sync on float64: sm_80
+	FeatureSend          = Feature(ir.FeatSend)          // st.async: sm_90, with the driver of CUDA 12.1
 )
 
 // Two features are promises about arithmetic. No kernel needs them to launch.

@@ -35,10 +35,13 @@ func (b MBarrier) Arrive() { b.do(ir.OpMbarArrive, nil) }
 // ArriveAt counts one arrival at this barrier in the cluster's block of the given rank.
 // It can hand over a buffer that this block has read, but it does not publish
 // writes to that block, as [Builder.ClusterBarrier] does.
+//
+// On an H100 the arrival can overtake the thread's loads from shared memory whose values
+// it has not yet used, and the emulator does not report that. Put a [Builder.Barrier] between them.
 func (b MBarrier) ArriveAt(rank Int) { b.do(ir.OpMbarArriveRemote, nil, word(rank)) }
 
 // Expect counts one arrival, and makes the phase wait for that many more bytes
-// from [TensorIn.Load].
+// from [TensorIn.Load] or [Shared.Send].
 func (b MBarrier) Expect(bytes Int) { b.do(ir.OpMbarExpect, nil, word(bytes)) }
 
 // Wait waits for the end of the phase whose number has the given parity, 0 or

@@ -34,6 +34,11 @@ func featureKernels() []*ptx.Kernel {
 			multiply[dtype.E5M2, float32](k)
 		}),
 		ptx.Define("hopper", hopperOperations),
+		ptx.Define("send", func(k *ptx.Builder) {
+			send[float32](k)
+			send[int](k)
+			send[float64](k)
+		}),
 		ptx.Define("warpgroups", warpgroupOperations),
 	}
 }
@@ -211,6 +216,13 @@ func ampereOperations(k *ptx.Builder, in ptx.In[dtype.Float16], i ptx.Int) {
 func remote[T dtype.Number](k *ptx.Builder) {
 	shared := ptx.NewShared[T](k, 8)
 	shared.RemoteSet(k.Int(1), k.Lane(), shared.RemoteAt(k.ClusterRank(), k.Int(3)))
+}
+
+func send[T dtype.Number](k *ptx.Builder) {
+	shared, done := ptx.NewShared[T](k, 8), k.NewMBarriers(1).At(k.Int(0))
+	for _, n := range []int{1, 2} {
+		shared.Send(k.Int(1), k.Lane().AddC(n), done, shared.Load(k.Int(2), n)...)
+	}
 }
 
 func hopperOperations(k *ptx.Builder, in1, in3, in5 ptx.TensorIn[uint16], out2, out4 ptx.TensorOut[uint16], i ptx.Int) {

@@ -2,6 +2,7 @@ package emu_test
 
 import (
 	"encoding/binary"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -114,6 +115,8 @@ func TestAsynchronousStores(t *testing.T) {
 	} {
 		trial{directives: ".reqnctapercluster 2", blocks: 2, body: start + send + end}.expect(t, func(i int) int { return i%32 + added })
 	}
+	alone := strings.Replace(start, "xor.b32 peer, cta, 1;", "mov.b32 peer, 0;", 1)
+	trial{directives: ".reqnctapercluster 1", body: alone + "st.async.shared::cluster" + signal + ".u32 [remote], tid, [bar];" + end}.fault(t, emu.Illegal)
 	trial{blocks: 3, body: slots + `st.shared.u32 [mine], tid; fence.proxy.async; bar.sync 0;
 		@p cp.reduce.async.bulk.global.shared::cta.bulk_group.add.u32 [dst], [s], 128; cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;`,
 	}.expect(t, func(i int) int { return choose(i < 32, 3*i, 0) })

@@ -80,7 +80,12 @@ func asyncStore(d *decoder) exec {
 		for i, v := range values {
 			store(data[i*x.elem:], x.elem, w.regs[v][l])
 		}
+		if len(w.cluster.blocks) == 1 {
+			w.faultf(Illegal, l, "an asynchronous store needs a cluster of at least two blocks")
+		}
 		op.start(w, l, data, len(data))
+		// Unlike a bulk copy's, its signal releases what the thread did before.
+		w.publish(laneMask(l), acquireRelease, &w.mbarrier(w.mbarrierExtent(&op.mbarrier, l), l).handover)
 	})
 }
 

@@ -33,6 +33,7 @@ const (
 	FeatPrintf
 	FeatGridBarrier // a kernel that needs it must be launched cooperatively
 	FeatMMAFloat64
+	FeatSend
 
 	// FeatPortable is all that a portable kernel may use.
 	FeatPortable = FeatFloat64 | FeatInt64 | FeatSubgroups | FeatAtomics64 | FeatOrdering | FeatNonFinite | FeatIEEE
@@ -42,7 +43,7 @@ var featureNames = [...]string{
 	"float64", "int64", "subgroups", "warp32", "inline-ptx", "named-barriers", "async-copy",
 	"mma", "mma-float8", "mbarrier", "clusters", "tma", "stmatrix", "wgmma",
 	"atomics64", "cooperative-matrix", "memory-ordering", "non-finite", "ieee-rounding",
-	"printf-assert", "grid-barrier", "mma-float64",
+	"printf-assert", "grid-barrier", "mma-float64", "cluster-send",
 }
 
 // Has reports whether f includes all of want.

@@ -15,7 +15,7 @@ func TestTablesAreComplete(t *testing.T) {
 		assert.Regexp(t, `^[Tevibud?]*\*?:[Tevibud?]*\*?$`, ops[op].signature, op.String())
 	}
 	assert.Equal(t, numOps-1, OpComment, "other packages' tests count operations up to OpComment")
-	assert.Len(t, featureNames, bits.Len64(uint64(FeatMMAFloat64)))
+	assert.Len(t, featureNames, bits.Len64(uint64(FeatSend)))
 }
 
 func TestWrap(t *testing.T) {

@@ -63,6 +63,8 @@ type Param struct {
 	Value *Value // stands for a scalar in the body
 	Array *Array // stands for a buffer or tensor in the body
 
+	Streaming bool // a buffer's loads and stores are the first that caches evict
+
 	// A tensor is moved in boxes of this shape, outermost dimension first, that
 	// lie in shared memory with this swizzle. Box is nil if the body never moves one.
 	Box     []int

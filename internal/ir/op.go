@@ -99,6 +99,7 @@ const (
 	OpClusterMeet // orders nothing but the initialisation of mbarriers
 	OpLoadRemote  // from the block of a given rank
 	OpStoreRemote // rank, value
+	OpSend        // elements, mbarrier, rank, values; the mbarrier there counts their bytes
 
 	OpTensorPrefetch // Tensor
 	OpTensorLoad     // box, mbarrier, coordinates outermost first; Tensor
@@ -266,6 +267,7 @@ var ops = [numOps]opInfo{
 	OpClusterMeet:      effect("PublishMBarriers", ":", FeatClusters),
 	OpLoadRemote:       effect("RemoteAt", "iu:e", FeatClusters),
 	OpStoreRemote:      effect("RemoteSet", "iue:", FeatClusters),
+	OpSend:             effect("Send", "iiue*:", FeatBarriers|FeatClusters|FeatSend),
 
 	OpTensorPrefetch: effect("Tensor.Prefetch", ":", FeatTMA),
 	OpTensorLoad:     effect("TensorIn.Load", "iiu*:", FeatTMA),

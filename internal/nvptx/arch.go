@@ -21,7 +21,7 @@ const (
 	turing = ir.FeatPortable | ir.FeatWarp32 | ir.FeatInlinePTX | ir.FeatNamedBarriers | ir.FeatPrintf | ir.FeatGridBarrier
 	ampere = turing | ir.FeatAsyncCopy | ir.FeatMMA | ir.FeatMMAFloat64
 	ada    = ampere | ir.FeatMMAFloat8
-	hopper = ada | ir.FeatBarriers | ir.FeatClusters | ir.FeatTMA | ir.FeatStoreMatrix
+	hopper = ada | ir.FeatBarriers | ir.FeatClusters | ir.FeatTMA | ir.FeatStoreMatrix | ir.FeatSend
 )
 
 // archs is in ascending order. Each target gets the oldest PTX version that has
@@ -32,9 +32,11 @@ var archs = []Arch{
 	{"sm_86", 86, 71, 11010, 99 << 10, ampere},
 	{"sm_89", 89, 78, 11080, 99 << 10, ampere},
 	{"sm_89", 89, 84, 12040, 99 << 10, ada},
-	{"sm_90", 90, 80, 12000, 227 << 10, hopper &^ ir.FeatMMAFloat8},
+	{"sm_90", 90, 80, 12000, 227 << 10, hopper &^ (ir.FeatMMAFloat8 | ir.FeatSend)},
+	{"sm_90", 90, 81, 12010, 227 << 10, hopper &^ ir.FeatMMAFloat8},
 	{"sm_90", 90, 84, 12040, 227 << 10, hopper},
-	{"sm_90a", 90, 80, 12000, 227 << 10, hopper&^ir.FeatMMAFloat8 | ir.FeatWGMMA},
+	{"sm_90a", 90, 80, 12000, 227 << 10, hopper&^(ir.FeatMMAFloat8|ir.FeatSend) | ir.FeatWGMMA},
+	{"sm_90a", 90, 81, 12010, 227 << 10, hopper&^ir.FeatMMAFloat8 | ir.FeatWGMMA},
 	{"sm_90a", 90, 84, 12040, 227 << 10, hopper | ir.FeatWGMMA},
 	{"sm_100", 100, 86, 12070, 227 << 10, hopper},
 	{"sm_120", 120, 87, 12080, 99 << 10, hopper},

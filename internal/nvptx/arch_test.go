@@ -12,7 +12,7 @@ import (
 // From the PTX ISA's release notes: the first driver that reads each version,
 // and the first version that has each target.
 var (
-	firstDriver = map[int]int{70: 11000, 71: 11010, 78: 11080, 80: 12000, 84: 12040, 86: 12070, 87: 12080}
+	firstDriver = map[int]int{70: 11000, 71: 11010, 78: 11080, 80: 12000, 81: 12010, 84: 12040, 86: 12070, 87: 12080}
 	firstISA    = map[string]int{"sm_75": 63, "sm_80": 70, "sm_86": 71, "sm_89": 78, "sm_90": 78, "sm_90a": 80, "sm_100": 86, "sm_120": 87}
 )
 
@@ -24,6 +24,7 @@ func TestVersionsSuitDriverAndTarget(t *testing.T) {
 			require.True(t, firstDriver[a.ISA] != 0 && firstDriver[a.ISA] <= driver, "driver %d got %+v", driver, a)
 			require.True(t, firstISA[a.Name] != 0 && firstISA[a.Name] <= a.ISA && a.SM <= sm, "sm_%d got %+v", sm, a)
 			require.Equal(t, sm == 90 && driver >= 12000, a.Features.Has(ir.FeatWGMMA), "sm_%d, driver %d", sm, driver)
+			require.Equal(t, a.SM >= 90 && a.ISA >= 81, a.Features.Has(ir.FeatSend), "sm_%d, driver %d", sm, driver)
 		}
 	}
 }

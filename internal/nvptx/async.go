@@ -24,6 +24,8 @@ func (p *printer) async(in *ir.Instr) bool {
 		p.emit("mbarrier.arrive.expect_tx.shared::cta.b64", "_", p.element(in, 0), p.operand(in.Args[1]))
 	case ir.OpMbarArriveRemote:
 		p.emit("mbarrier.arrive.shared::cluster.b64", "_", p.remote(in))
+	case ir.OpSend:
+		p.send(in)
 	case ir.OpMbarWait:
 		barrier, parity, retry := p.element(in, 0), p.operand(in.Args[1]), p.newLabel()
 		p.place(retry)
@@ -57,4 +59,19 @@ func (p *printer) tensorCopy(in *ir.Instr) (opcode, box string) {
 	coords := each(in.Args[len(in.Arrays):], p.reg)
 	slices.Reverse(coords) // PTX has the innermost first
 	return "cp.async.bulk.tensor." + itoa(len(coords)) + "d", "[" + p.tensorMap(in) + ", " + list(coords) + "]"
+}
+
+// send maps only the variable part of each address, which many of them then share.
+func (p *printer) send(in *ir.Instr) {
+	var there [2]string
+	for n := range there {
+		base, bytes := splitIndex(in.Arrays[n], in.Args[n])
+		there[n] = "[" + p.def(b32, "mapa.shared::cluster.u32", p.address(in.Arrays[n], base), p.operand(in.Args[2])) + "+" + itoa(bytes) + "]"
+	}
+	values, opcode := each(in.Args[3:], p.reg), "st.async.shared::cluster.mbarrier::complete_tx::bytes."
+	src := values[0]
+	if len(values) > 1 {
+		opcode, src = opcode+"v"+itoa(len(values))+".", list(values)
+	}
+	p.emit(opcode+memoryType(in.Arrays[0].Elem), there[0], src, there[1])
 }

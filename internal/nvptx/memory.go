@@ -94,10 +94,14 @@ func perWord(elements []*ir.Value) int {
 
 // transfer returns the suffixes and the operand that move regs, each of type t.
 func transfer(a *ir.Array, t ir.Type, regs []string) (suffix, operand string) {
-	if len(regs) == 1 {
-		return spaces[a.Space] + "." + memoryType(t), regs[0]
+	suffix = spaces[a.Space]
+	if a.Param != nil && a.Param.Streaming {
+		suffix += ".cs"
 	}
-	return spaces[a.Space] + ".v" + itoa(len(regs)) + "." + memoryType(t), list(regs)
+	if len(regs) == 1 {
+		return suffix + "." + memoryType(t), regs[0]
+	}
+	return suffix + ".v" + itoa(len(regs)) + "." + memoryType(t), list(regs)
 }
 
 // load never uses the non-coherent path, so a buffer may be both an input and an output.

@@ -3,6 +3,7 @@ package kerneltest_test
 import (
 	"fmt"
 	"testing"
+	"unsafe"
 
 	"github.com/oxicuda-go/oxicuda/launch"
 	"github.com/oxicuda-go/oxicuda/launch/gputest"
@@ -67,5 +68,32 @@ func TestMulticast(t *testing.T) {
 			k.ClusterBarrier()
 		}, launch.Grid(8).Block(64), launch.Tensor(input(d, data), []int{8, 32}, nil), got)
 		expect(d, got, func(i int) int32 { return either(i/size%2 == 1, data[i/size/4*size+i%size], 0) })
+	})
+}
+
+func TestSend(t *testing.T) {
+	testSend[float32](t, 1)
+	testSend[int32](t, 4)
+	testSend[float64](t, 2)
+}
+
+// testSend has each block send vectors of n to the next in its cluster.
+func testSend[T dtype.Number](t *testing.T, n int) {
+	bothWidths(t, fmt.Sprint(nameOf[T](), "/", n), func(d device) {
+		const threads, size = 64, 4
+		each := threads * n
+		data, got := gputest.Random[T](17, 2*size*each), output[T](d, 2*size*each)
+		d.launch(func(k *ptx.Builder, in ptx.In[T], out ptx.Out[T]) {
+			k.SetCluster(size)
+			shared, done, leader := ptx.NewShared[T](k, each+n), k.NewMBarriers(1).At(k.Int(0)), k.ThreadIdx().X.EqC(0)
+			mine, at := k.GlobalIdx().X.MulC(n), k.ThreadIdx().X.MulC(n).AddC(n)
+			k.If(leader, func() { done.Init(1) })
+			k.PublishMBarriers()
+			shared.Send(k.ClusterRank().AddC(1).RemC(size), at, done, in.Load(mine, n)...)
+			k.If(leader, func() { done.Expect(k.Int(each * int(unsafe.Sizeof(data[0])))) })
+			done.Wait(k.Int(0))
+			out.Store(mine, shared.Load(at, n)...)
+		}, launch.Grid(2*size).Block(threads), input(d, data), got)
+		expect(d, got, func(i int) T { return data[i-i%(size*each)+(i+(size-1)*each)%(size*each)] })
 	})
 }

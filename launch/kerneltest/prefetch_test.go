@@ -10,10 +10,12 @@ import (
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
 
-func TestPrefetchChangesNothing(t *testing.T) {
+func TestCacheHintsChangeNothing(t *testing.T) {
 	s := gputest.Stream(t)
 	hinted := ptx.Define("hinted", func(k *ptx.Builder, out ptx.Out[uint8], in, unread ptx.In[uint8]) {
 		i := k.GlobalIdx().X
+		in.Streaming()
+		out.Streaming()
 		in.Prefetch(i)
 		k.If(i.Lt(unread.Len()), func() { unread.Prefetch(i) })
 		k.Barrier()
@@ -21,7 +23,9 @@ func TestPrefetchChangesNothing(t *testing.T) {
 	})
 	text, err := hinted.PTX("sm_75")
 	require.NoError(t, err)
-	require.Contains(t, text, "prefetch.global.L2")
+	for _, hint := range []string{"prefetch.global.L2", "ld.global.cs", "st.global.cs"} {
+		require.Contains(t, text, hint)
+	}
 	host := gputest.Random[uint8](1, 32)
 	out := gputest.Output[uint8](t, s, len(host))
 	require.NoError(t, launch.Run(s, hinted, launch.Grid(1).Block(len(host)), out, gputest.Input(t, s, host), gputest.Input(t, s, host[:5])))
