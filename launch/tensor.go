@@ -49,6 +49,17 @@ func Tensor[T any](buf memory.Buffer[T], dims, strides []int) TensorArg {
 	return t
 }
 
+// Edge returns the tensor for a parameter that moves only its last boxes of rows, which
+// are its second dimension from the end. Those boxes stop at the last row: if it has r rows
+// and a box has n, they have r mod n, or n if that is zero. A load then counts only their
+// bytes, and leaves the rest of the box as it was.
+//
+// On an H100 a row past the edge takes several times as long to fill as one inside takes to load.
+func (t TensorArg) Edge() TensorArg {
+	t.shape.Edge = true
+	return t
+}
+
 var tensorWord = typeWord(TensorArg{})
 
 func (b *binder) tensor(to *hal.Arg, p *ir.Param, arg any) error {

@@ -220,4 +220,5 @@ const MaxRank = 5
 type Shape struct {
 	Rank          int
 	Dims, Strides [MaxRank]int
+	Edge          bool // a box has only as many rows as the tensor has after its whole boxes, if it has any
 }

@@ -206,5 +206,8 @@ func TensorOf(p *ir.Param, s *hal.Shape) Tensor {
 			t.Strides[i-1] = s.Strides[outer] * p.Type.Size()
 		}
 	}
+	if s.Edge && s.Rank > 1 {
+		t.Box[1] = (t.Dims[1]-1)%t.Box[1] + 1
+	}
 	return t
 }

@@ -139,3 +139,29 @@ func testTensorCopies[T dtype.Number](t *testing.T, rank int, swizzle ptx.Swizzl
 		expect(d, got, func(i int) T { return want[i] })
 	})
 }
+
+// TestEdgeBoxes loads a tensor's last box over sevens, which stay where it has no rows.
+func TestEdgeBoxes(t *testing.T) {
+	const boxRows, cols = 8, 4
+	for _, rows := range []int{3, 16, 21} {
+		bothWidths(t, fmt.Sprint(rows), func(d device) {
+			first := (rows - 1) / boxRows * boxRows
+			data, got := gputest.Random[int32](18, rows*cols), output[int32](d, boxRows*cols)
+			d.launch(func(k *ptx.Builder, in ptx.TensorIn[int32], out ptx.Out[int32]) {
+				shared, done, i := ptx.NewShared[int32](k, boxRows*cols), k.NewMBarriers(1).At(k.Int(0)), k.ThreadIdx().X
+				shared.Set(i, ptx.Const[int32](k, 7))
+				k.If(i.EqC(0), func() { done.Init(1) })
+				k.FenceAsync()
+				k.Barrier()
+				k.If(i.EqC(0), func() {
+					done.Expect(k.Int(4 * cols * (rows - first)))
+					in.Load(shared, k.Int(0), done, ptx.Box{Dims: []int{boxRows, cols}}, k.Int(first), k.Int(0))
+				})
+				done.Wait(k.Int(0))
+				out.Set(i, shared.At(i))
+			}, launch.Grid(1).Block(boxRows*cols), launch.Tensor(input(d, data), []int{rows, cols}, nil).Edge(), got)
+			want := slices.Concat(data[first*cols:], slices.Repeat([]int32{7}, boxRows*cols))
+			expect(d, got, func(i int) int32 { return want[i] })
+		})
+	}
+}
