@@ -66,10 +66,20 @@ func (m *tensorMap) set(d *device, p *ir.Param, a *hal.Arg) error {
 	err := d.do("cuTensorMapEncodeTiled", func() sys.Result {
 		return d.api.TensorMapEncodeTiled(m.encoded, elem, uint32(t.Rank), at,
 			&m.dims[0], &m.strides[0], &m.box[0], &unitSteps[0], sys.TensorMapInterleaveNone,
-			swizzles[p.Swizzle], sys.TensorMapL2Promotion128B, sys.TensorMapFloatOOBFillNone)
+			swizzles[p.Swizzle], promotion(at, t.Dims[0]*p.Type.Size(), t.Strides[0]), sys.TensorMapFloatOOBFillNone)
 	})
 	if err == nil {
 		m.param, m.address, m.shape = p, at, a.Shape
 	}
 	return err
+}
+
+// promotion returns how much L2 fetches for each miss. A kernel that walks along long rows soon
+// wants the next 128 bytes, and memory serves both faster together, unless they straddle its own pieces.
+func promotion(at sys.DevicePtr, rowBytes, stride int) sys.TensorMapL2Promotion {
+	const wide = 256
+	if rowBytes > 2*wide && stride%wide == 0 && at%wide == 0 {
+		return sys.TensorMapL2Promotion256B
+	}
+	return sys.TensorMapL2Promotion128B
 }
