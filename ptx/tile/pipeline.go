@@ -80,6 +80,15 @@ func (p *Pipeline) Wait() (slot ptx.Int) {
 	return slot
 }
 
+// Skip has a consumer that holds no slot pass over so many, which are other consumers'.
+// It must not [Pipeline.Wait] again until those have waited for the last of them.
+func (p *Pipeline) Skip(slots ptx.Int) {
+	next := p.slot.Get().Add(slots)
+	p.lap.Set(p.lap.Get().Xor(next.DivC(p.stages).AndC(1)))
+	p.slot.Set(next.RemC(p.stages))
+	p.oldest.Set(p.slot.Get())
+}
+
 // Release has a consuming warp give back the oldest slot that it holds, which
 // none of its lanes still reads. Lanes that read it with their own loads, and have
 // not yet used the values, first call [ptx.Builder.FenceAsync].

@@ -1,20 +1,22 @@
 package tile
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/dtype"
 )
 
-// A Writer works in chunks of one strip by 128 bytes, or by 64 if those do not divide its rows.
+// A Writer works in chunks of one strip by 128 bytes, or by less if its rows are short.
+// Where chunks do not divide a row, its last overlaps the one before.
 const (
 	chunkBytes   = 128
 	chunkBuffers = 2
 )
 
 // WriterBytes is the shared memory that a [Writer] takes for each warp. One from
-// [NewBufferWriter] takes half.
+// [NewBufferWriter] takes half, as does one that is [WriterConfig.Lean].
 const WriterBytes = chunkBuffers * fragmentRows * chunkBytes
 
 // Writer stores an accumulator into a row-major matrix with TMA, by way of
@@ -29,6 +31,7 @@ type Writer[S ptx.Sum, T dtype.Number] struct {
 	copyOut func(chunk Shared[T], outer []ptx.Int, row, col ptx.Int) // in place of dst, if threads store
 	buffers Ring[T]
 	first   ptx.Int // this warp's first buffer
+	each    int     // buffers that a warp has
 	outer   int
 	width   int // elements in a row of a chunk
 
@@ -44,9 +47,10 @@ type WriterConfig struct {
 	Warps     int  // the consecutive warps that it serves, which all call its methods
 	Outer     int  // the tensor's dimensions before a matrix's own two; see [Writer.WriteItem]
 	Immediate bool // no result waits in registers, for a kernel that has none to spare
+	Lean      bool // a warp has one buffer, not two, so a piece waits until the one before has left
 }
 
-// NewWriter makes a writer for c, whose rows take a multiple of 64 bytes as
+// NewWriter makes a writer for c, whose rows take a multiple of 32 bytes as
 // elements of type T, which is 16 or 32 bits wide. It serves so many consecutive warps.
 func NewWriter[S ptx.Sum, T dtype.Number](c *Accumulator[S], dst ptx.TensorOut[T], warps int) *Writer[S, T] {
 	return NewWriterWith(c, dst, WriterConfig{Warps: warps})
@@ -54,24 +58,22 @@ func NewWriter[S ptx.Sum, T dtype.Number](c *Accumulator[S], dst ptx.TensorOut[T
 
 // NewWriterWith is [NewWriter] with every setting.
 func NewWriterWith[S ptx.Sum, T dtype.Number](c *Accumulator[S], dst ptx.TensorOut[T], config WriterConfig) *Writer[S, T] {
-	return newWriter(c, dst, config, chunkBuffers)
-}
-
-// newWriter gives each warp so many buffers.
-func newWriter[S ptx.Sum, T dtype.Number](c *Accumulator[S], dst ptx.TensorOut[T], config WriterConfig, buffers int) *Writer[S, T] {
-	k, size, warps := c.k, sizeOf[T](), config.Warps
+	k, size, warps, buffers := c.k, sizeOf[T](), config.Warps, chunkBuffers
+	if config.Lean {
+		buffers = 1
+	}
 	if c.cooperative != nil {
 		k.Fail("a Writer cannot store a cooperative accumulator; use Store")
 	}
-	if size != 2 && size != 4 || c.cols*size%(chunkBytes/2) != 0 {
+	if size != 2 && size != 4 || c.cols*size%(chunkBytes/4) != 0 {
 		k.Fail("a Writer cannot store rows of %d elements of %d bytes", c.cols, size)
 	}
 	if warps < 1 || config.Outer < 0 {
 		k.Fail("a Writer cannot have %d warps and %d outer dimensions", warps, config.Outer)
 	}
-	width := min(c.cols&-c.cols, chunkBytes/size)
+	width := chunkWidth(c.cols, size)
 	w := &Writer[S, T]{
-		c: c, dst: dst, outer: config.Outer, width: width,
+		c: c, dst: dst, each: buffers, outer: config.Outer, width: width,
 		buffers: NewRing[T](k, warps*buffers, Shape{Rows: fragmentRows, Cols: width}),
 		first:   c.warp.RemC(warps).MulC(buffers),
 	}
@@ -80,11 +82,20 @@ func newWriter[S ptx.Sum, T dtype.Number](c *Accumulator[S], dst ptx.TensorOut[T
 			w.place = append(w.place, ptx.NewVar(k.Int(0)))
 		}
 		w.next = ptx.NewVar(k.Int(w.chunks()))
-		for range w.chunks() * w.words() {
+		for range len(c.strips) * w.words(c.cols) {
 			w.held = append(w.held, ptx.NewVar(ptx.Const[uint32](k, 0)))
 		}
 	}
 	return w
+}
+
+// chunkWidth returns how many elements of a row a chunk has.
+func chunkWidth(cols, size int) int {
+	widest := min(1<<(bits.Len(uint(cols))-1), chunkBytes/size)
+	if exact := cols & -cols; exact*size == chunkBytes/2 && cols/exact <= 3 {
+		return exact
+	}
+	return widest
 }
 
 // Write takes the accumulator's finished sums for the matrix at (row, col),
@@ -100,17 +111,18 @@ func (w *Writer[S, T]) WriteItem(outer []ptx.Int, row, col ptx.Int, finish Epilo
 		w.c.k.Fail("the Writer was made for %d outer coordinates, and is given %d", w.outer, len(outer))
 	}
 	place := slices.Concat(outer, []ptx.Int{row, col})
+	var words []ptx.Packed[T]
 	if w.held == nil {
 		for n := range w.chunks() {
-			w.send(n, place, w.finish(n, row, col, finish))
+			from, to := w.span(n)
+			words = append(words, w.finish(len(words), to, row, col, finish)...)
+			w.send(n, place, words[from:to])
 		}
 		return
 	}
 	w.sendHeld()
-	for n := range w.chunks() {
-		for i, word := range w.finish(n, row, col, finish) {
-			w.held[n*w.words()+i].Set(word.Bits)
-		}
+	for i, word := range w.finish(0, len(w.held), row, col, finish) {
+		w.held[i].Set(word.Bits)
 	}
 	for i, x := range place {
 		w.place[i].Set(x)
@@ -128,9 +140,10 @@ func (w *Writer[S, T]) Step() {
 	k.If(next.LtC(w.chunks()), func() {
 		for n := range w.chunks() {
 			k.If(next.EqC(n), func() {
-				words := make([]ptx.Packed[T], w.words())
+				from, to := w.span(n)
+				words := make([]ptx.Packed[T], to-from)
 				for i := range words {
-					words[i].Bits = w.held[n*w.words()+i].Get()
+					words[i].Bits = w.held[from+i].Get()
 				}
 				place := make([]ptx.Int, len(w.place))
 				for i, x := range w.place {
@@ -159,23 +172,38 @@ func (w *Writer[S, T]) sendHeld() {
 	}
 }
 
-func (w *Writer[S, T]) words() int    { return fragmentRows * w.width * sizeOf[T]() / 4 / warpSize } // of a chunk, for each lane
-func (w *Writer[S, T]) perStrip() int { return w.c.cols / w.width }
+func (w *Writer[S, T]) perStrip() int { return (w.c.cols + w.width - 1) / w.width }
 func (w *Writer[S, T]) chunks() int   { return len(w.c.strips) * w.perStrip() }
+
+// words returns how many each lane has of so many columns of a strip.
+func (w *Writer[S, T]) words(cols int) int { return fragmentRows * cols * sizeOf[T]() / 4 / warpSize }
+
+// corner returns the strip and the first column of chunk n.
+func (w *Writer[S, T]) corner(n int) (strip, col int) {
+	return n / w.perStrip(), min(n%w.perStrip()*w.width, w.c.cols-w.width)
+}
+
+// span returns which of a lane's words chunk n has.
+func (w *Writer[S, T]) span(n int) (from, to int) {
+	strip, col := w.corner(n)
+	from = w.words(strip*w.c.cols + col)
+	return from, from + w.words(w.width)
+}
 
 // lead runs f in the one lane that issues the warp's stores.
 func (w *Writer[S, T]) lead(f func()) { w.c.k.If(laneOf(w.c.k).EqC(0), f) }
 
-// finish returns this lane's words of chunk n.
-func (w *Writer[S, T]) finish(n int, row, col ptx.Int, finish Epilogue[S, T]) (words []ptx.Packed[T]) {
-	strip, values := n/w.perStrip(), make([]ptx.Val[T], w.width/2)
-	for i := range values {
-		j := n%w.perStrip()*len(values) + i
-		down, right := w.c.place(strip, j)
-		values[i] = finish(row.Add(down), col.Add(right), w.c.strips[strip][j].Get())
-	}
-	for word := range slices.Chunk(values, 4/sizeOf[T]()) {
-		words = append(words, ptx.Pack(word...))
+// finish returns some of this lane's words.
+func (w *Writer[S, T]) finish(from, to int, row, col ptx.Int, finish Epilogue[S, T]) (words []ptx.Packed[T]) {
+	for word := from; word < to; word++ {
+		values := make([]ptx.Val[T], 4/sizeOf[T]())
+		for i := range values {
+			sum := word*len(values) + i
+			strip, j := sum/(w.c.cols/2), sum%(w.c.cols/2)
+			down, right := w.c.place(strip, j)
+			values[i] = finish(row.Add(down), col.Add(right), w.c.strips[strip][j].Get())
+		}
+		words = append(words, ptx.Pack(values...))
 	}
 	return words
 }
@@ -183,8 +211,9 @@ func (w *Writer[S, T]) finish(n int, row, col ptx.Int, finish Epilogue[S, T]) (w
 // send puts chunk n in a buffer, and starts its store.
 func (w *Writer[S, T]) send(n int, place []ptx.Int, words []ptx.Packed[T]) {
 	outer, row, col := place[:w.outer], place[w.outer], place[w.outer+1]
-	k, buffer := w.c.k, w.buffers.At(w.first)
-	row, col = row.Add(w.c.stripRow(n/w.perStrip())), col.AddC(n%w.perStrip()*w.width)
+	k, buffer := w.c.k, w.buffers.At(w.first.AddC(n%w.each))
+	strip, skip := w.corner(n)
+	row, col = row.Add(w.c.stripRow(strip)), col.AddC(skip)
 	if w.copyOut != nil {
 		k.SubgroupBarrier()
 		fill(buffer, words)
@@ -192,9 +221,8 @@ func (w *Writer[S, T]) send(n int, place []ptx.Int, words []ptx.Packed[T]) {
 		w.copyOut(buffer, outer, row, col)
 		return
 	}
-	buffer = w.buffers.At(w.first.AddC(n % chunkBuffers))
-	others := chunkBuffers - 1 // the stores that may still be reading other buffers
-	if n == 0 && w.chunks()%chunkBuffers != 0 {
+	others := w.each - 1 // the stores that may still be reading other buffers
+	if n == 0 && w.chunks()%w.each != 0 {
 		others = 0 // the last result ended in this buffer
 	}
 	w.lead(func() { k.WaitStoresRead(others) })

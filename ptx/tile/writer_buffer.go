@@ -14,7 +14,8 @@ import (
 func NewBufferWriter[S ptx.Sum, T dtype.Number](c *Accumulator[S], dst ptx.InOut[T], config WriterConfig,
 	locate func(outer []ptx.Int) (start ptx.Int, e Extent),
 ) *Writer[S, T] {
-	w := newWriter(c, ptx.TensorOut[T]{}, config, 1) // a chunk has left before the next comes
+	config.Lean = true // a chunk has left before the next comes
+	w := NewWriterWith(c, ptx.TensorOut[T]{}, config)
 	w.copyOut = toBuffer(c.k, dst, locate)
 	return w
 }
