@@ -22,7 +22,7 @@ var (
 
 // BenchmarkModel times every configuration of the best family on random shapes,
 // beside the model's estimate. Each line is a shape, and then for each
-// configuration its tile, cluster, split, thousands of estimated cycles, and
+// configuration its tile, cluster, style, split, thousands of estimated cycles, and
 // microseconds. The model's choice comes first.
 func BenchmarkModel(b *testing.B) {
 	s, r, typ := gputest.Stream(b), rand.New(rand.NewPCG(7, 7)), view.Type(*modelType)
@@ -45,7 +45,7 @@ func BenchmarkModel(b *testing.B) {
 		for j, micros := range p.timeAll(b, s, configs) {
 			c := configs[j]
 			split, _ := problem.split(c)
-			fmt.Fprintf(&line, " %dx%d/%d/%dx%d:%.1f:%.1f", c.TileM, c.TileN, c.Cluster, split.Slices, split.Steps, problem.cycles(c)/1000, micros)
+			fmt.Fprintf(&line, " %dx%d/%d/%d/%dx%d:%.1f:%.1f", c.TileM, c.TileN, c.Cluster, c.Style, split.Slices, split.Steps, problem.cycles(c)/1000, micros)
 		}
 		fmt.Printf("%dx%dx%d%s\n", m, n, k, &line)
 	}

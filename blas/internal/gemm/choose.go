@@ -18,6 +18,8 @@ type problem struct {
 
 	grouped, part         bool
 	reads                 bool // finishing an element reads memory
+	loads                 bool // more of it than a bias
+	activates             bool // with more than a comparison
 	tf32, fastSum, scaled bool
 	engine                engine // for the 16-bit type that its factors fit
 }
@@ -46,6 +48,7 @@ func (p Product) problem(gpu *driver.Context) problem {
 		a: describe(p.A, p.Batch.A), b: describe(p.B, p.Batch.B),
 		longest: max(p.A.Stride, p.B.Stride, p.C.Stride, p.C.Rows, p.C.Cols, p.A.Cols, p.items()),
 		grouped: p.grouped(), part: p.Part != 0, reads: p.Beta != 0 || p.fused().reads(),
+		loads: p.Beta != 0 || p.fused().loads(), activates: p.Activation > ReLU,
 		tf32: p.TF32, fastSum: p.FastSum, scaled: p.ScaleA.Data.Type != "",
 		engine: engineFor(gpu, p.form().half()),
 	}
@@ -58,6 +61,9 @@ func (p problem) results() int {
 	}
 	return p.items
 }
+
+// laborious reports whether finishing an element takes much more than rounding it.
+func (p problem) laborious() bool { return p.loads || p.activates }
 
 // maxScratch is twice the bytes of the three operands.
 func (p problem) maxScratch() int {
@@ -102,7 +108,7 @@ func (p problem) choose() (best Config) {
 func (p problem) cycles(c Config) float64 {
 	const clusterCycles = 200 // to start and end one
 	r, course := p.rounds(c), p.course(c)
-	total := float64(r.full)*(course.cycles(1)+course.store) + float64(c.Cluster-1)*clusterCycles
+	total := float64(r.full)*(course.cycles(1)+course.store) + float64(c.Cluster-1)*clusterCycles + course.last
 	if r.last == 0 {
 		return total
 	}

@@ -56,7 +56,7 @@ func TestChoose(t *testing.T) {
 		{"no tensor cores", t4, cube(f16, 4096), Portable, 128, 128},
 		{"float32 is never TF32", h100, cube(f32, 4096), Single, 256, 128},
 		{"float64", h100, cube(f64, 4096), Portable, 64, 64},
-		{"worth aligning", h100, with(cube(bf16, 64), func(p *problem) { p.a.aligned = false }), Hopper, 64, 64},
+		{"worth aligning", h100, with(cube(bf16, 64), func(p *problem) { p.a.aligned = false }), Hopper, 128, 64},
 		{"not worth aligning", h100, with(cube(bf16, 63), func(p *problem) { p.a.aligned = false }), Portable, 64, 64},
 		{"padding would dwarf it", h100, with(cube(bf16, 1), func(p *problem) { p.m, p.a.aligned = 1<<20, false }), Portable, 128, 128},
 		{"beyond TMA's coordinates", h100, with(cube(bf16, 512), func(p *problem) { p.longest = maxTMA + 1 }), Ampere, 64, 64},
@@ -72,6 +72,7 @@ func TestStoredConfigsAreChecked(t *testing.T) {
 	assert.True(t, p.allows(best))
 	assert.False(t, p.on(a100).allows(best))
 	assert.False(t, cube(f32, 4096).allows(best))
+	assert.True(t, p.allows(Config{Family: Hopper, TileM: 192, TileN: 128, TileK: 64, Stages: 4, Cluster: 1, Band: 8}), "as stored without a style")
 	best.Band = 0
 	assert.False(t, p.allows(best))
 }

@@ -53,6 +53,7 @@ type pace struct {
 	// Only the Hopper kernel's model has these.
 	loads float64 // the cycles that its loads take when all the multiprocessors share L2
 	store float64 // to finish a tile
+	last  float64 // more, for the last tile
 }
 
 func familyOf(c Config) family {
@@ -67,19 +68,35 @@ func familyOf(c Config) family {
 // Config is a kernel and its tunable parameters. It is stored by the tuner.
 type Config struct {
 	Family       Family
-	TileM, TileN int // the part of C that a block computes at once
-	TileK        int // how much of K it takes in one step; see each family for wider and narrower types
-	Stages       int // steps of A and B in shared memory; zero for Portable
-	Cluster      int // blocks that share each tile of B
-	Band         int // rows of tiles that are walked together
+	TileM, TileN int   // the part of C that a block computes at once
+	TileK        int   // how much of K it takes in one step; see each family for wider and narrower types
+	Stages       int   // steps of A and B in shared memory; zero for Portable
+	Cluster      int   // blocks that share each tile of B
+	Band         int   // rows of tiles that are walked together
+	Style        Style `json:",omitzero"`
 }
+
+// Style is a set of departures from the Hopper kernel's usual form.
+type Style int
+
+// The styles.
+const (
+	// Across puts a cluster's tiles side by side, so that they share A. Bands are then of columns.
+	Across Style = 1 << iota
+	// Turns gives two warpgroups a tile each. One finishes its own while the other has the tensor cores.
+	Turns
+)
+
+func (c Config) across() bool { return c.Style&Across != 0 }
+func (c Config) turns() bool  { return c.Style&Turns != 0 }
 
 // String describes the configuration in tuning reports.
 func (c Config) String() string {
 	if c.Stages == 0 {
 		return fmt.Sprintf("%s %d×%d", c.Family, c.TileM, c.TileN)
 	}
-	return fmt.Sprintf("%s %d×%d×%d, %d stages, cluster %d, band %d", c.Family, c.TileM, c.TileN, c.TileK, c.Stages, c.Cluster, c.Band)
+	style := [...]string{"", ", across", ", in turns", ", across, in turns"}[c.Style&(Across|Turns)]
+	return fmt.Sprintf("%s %d×%d×%d, %d stages, cluster %d, band %d%s", c.Family, c.TileM, c.TileN, c.TileK, c.Stages, c.Cluster, c.Band, style)
 }
 
 // space is every configuration that tuning tries, and so all that a store may name.
@@ -87,7 +104,7 @@ var space = sync.OnceValue(func() []Config {
 	var all []Config
 	for _, f := range families {
 		for _, c := range f.traits().defaults {
-			if c.Family != Hopper || c.TileM != 128 || c.TileN != 256 && c.TileN != 192 {
+			if c.Family != Hopper || c.Style != 0 || c.TileM != 128 || c.TileN != 256 && c.TileN != 192 {
 				all = append(all, c)
 				continue
 			}
@@ -98,14 +115,25 @@ var space = sync.OnceValue(func() []Config {
 	return all
 })
 
-// stackRows returns the rows of C that a cluster computes at once.
-func (c Config) stackRows() int { return c.TileM * c.Cluster }
+// stack returns the rows and columns of C that a cluster computes at once.
+func (c Config) stack() (rows, cols int) {
+	if c.across() {
+		return c.TileM, c.TileN * c.Cluster
+	}
+	return c.TileM * c.Cluster, c.TileN
+}
+
+func (c Config) stackRows() int {
+	rows, _ := c.stack()
+	return rows
+}
 
 func (c Config) places(m, n, items int, grouped bool) int {
+	rows, cols := c.stack()
 	if grouped {
-		return c.groupStacks(m, items) * kit.CeilDiv(n, c.TileN)
+		return c.groupStacks(m, items) * kit.CeilDiv(n, cols)
 	}
-	return items * kit.CeilDiv(m, c.stackRows()) * kit.CeilDiv(n, c.TileN)
+	return items * kit.CeilDiv(m, rows) * kit.CeilDiv(n, cols)
 }
 
 // Candidates lists the configurations that can run a real product on a device, the default first.

@@ -27,15 +27,24 @@ func forcing(t *testing.T, products []exact, check func(*testing.T, *driver.Stre
 	})
 }
 
+// hopperTile returns the first configuration with that tile and style.
+func hopperTile(m, n int, style Style) Config {
+	return hopperConfigs[slices.IndexFunc(hopperConfigs, func(c Config) bool { return c.TileM == m && c.TileN == n && c.Style == style })]
+}
+
 // TestEveryConfig forces each tile of the families that have no test of their own, with the
 // transpositions and outputs in turn. The sizes end just inside a tile, and wrap the ring of stages.
 func TestEveryConfig(t *testing.T) {
 	var products []exact
+	adding := cube(f16, 4096)
+	adding.TransB, adding.reads, adding.loads = true, true, true
 	for i, c := range slices.Concat(hopperConfigs, ampereConfigs, cooperativeConfigs, portableConfigs) {
 		e := exact{config: c, a: shape{typ: f16, colMajor: i%2 == 1}, b: shape{typ: f16, colMajor: i/2%2 == 1 || c.TileN%64 != 0}, c: rows(f16), alpha: 1.5}
 		switch i % 3 {
 		case 1:
-			e.beta = -0.5
+			if e.beta = -0.5; c.Family == Hopper && !(hopper{}).fits(adding, c) {
+				e.beta = 0
+			}
 		case 2:
 			e.c.odd, e.c.shifted = true, true
 		}
@@ -51,9 +60,29 @@ func TestEveryConfig(t *testing.T) {
 	})
 }
 
+// TestEdges has the last tile of a cluster end in the first block's share of the operand that they load together,
+// in the second's, and before it starts. Each operand is stored both ways, and there is a user's epilogue, which loads all.
+func TestEdges(t *testing.T) {
+	var products []exact
+	for i, c := range []Config{hopperTile(128, 128, 0), hopperTile(128, 128, Across|Turns)} {
+		for j, past := range []int{8, 72, 136} {
+			e := exact{config: c, a: shape{typ: f16, colMajor: (i+j)%2 == 1}, b: shape{typ: f16, colMajor: (i+j)%3 != 1}, c: rows(f16), m: past, n: 272 - past, k: 70}
+			if j == 2 {
+				e.count = 2
+			}
+			products = append(products, e)
+		}
+	}
+	products = append(products, exact{config: hopperTile(128, 128, 0), a: rows(f16), b: columns(f16), c: rows(f16), m: 8, n: 8, k: 70, fused: user})
+	forcing(t, products, asGiven)
+}
+
 // TestShallowProducts has one tile's result still leaving when the next is ready.
 func TestShallowProducts(t *testing.T) {
-	forcing(t, []exact{{config: hopperConfigs[0], a: rows(f16), b: rows(f16), c: rows(f16)}}, func(t *testing.T, s *driver.Stream, e exact) {
+	forcing(t, []exact{
+		{config: hopperConfigs[0], a: rows(f16), b: rows(f16), c: rows(f16)},
+		{config: hopperTile(128, 64, Turns), a: rows(f16), b: rows(f16), c: rows(f16)},
+	}, func(t *testing.T, s *driver.Stream, e exact) {
 		t.Helper()
 		for _, e.k = range []int{1, 65, 192} {
 			if e.m, e.n = s.Context().Device().Processors*e.config.TileM+1, 8; !gputest.Small(s) {

@@ -11,37 +11,90 @@ type consumer struct {
 	result
 	stages tmaStages
 	pipe   *tile.Pipeline
-	mine   ptx.Int // which 64 rows of the tile it has
+	index  ptx.Int // among the consumers
+	part   ptx.Int // which of a tile's rows it has
+	warp   ptx.Int // among those that share a tile
 	sums   accumulator
 	out    writer
 	terms  terms
 }
 
-func (x consumer) run(work schedule, c tensorTarget, warp ptx.Int, warps int) {
-	k, v := x.k, x.v
-	x.out = x.newWriter(c, warps)
-	x.terms = x.newTerms()
-	multiply := x.overlapped
-	if v.promote {
-		multiply = x.promoted
+func newConsumer(r result, stages tmaStages, pipe *tile.Pipeline, index ptx.Int, c tensorTarget) consumer {
+	k, v := r.k, r.v
+	x := consumer{
+		result: r, stages: stages, pipe: pipe, index: index, part: index, warp: tile.Warp(k).SubC(warpgroupWarps),
+		sums: tile.NewWarpgroupAccumulator[float32](k, v.groupRows(), v.TileN),
 	}
-	item, row, col, rows := ptx.NewVar(k.Int(0)), ptx.NewVar(k.Int(0)), ptx.NewVar(k.Int(0)), ptx.NewVar(k.Int(0))
-	for job := range work.jobs() {
-		multiply(job.steps, func() {
-			t := job.locate()
-			item.Set(t.item)
-			row.Set(t.row.Add(x.mine.MulC(warpgroupRows)))
-			col.Set(t.col)
-			rows.Set(t.rows)
-			x.terms.fetch(spot{item: t.item, row: row.Get(), col: t.col, rows: t.rows})
-		})
-		t := spot{item: k.Int(0), row: row.Get(), col: col.Get(), rows: x.m}
-		if v.batched {
-			t.item, t.rows = item.Get(), rows.Get()
-		}
-		work.settle(job, x.sums.Vars(), warp, warps, func() { x.write(t) })
+	if v.turns() {
+		x.part, x.warp = k.Int(0), x.warp.AndC(warpgroupWarps-1)
+	}
+	x.out = x.newWriter(c)
+	x.terms = x.newTerms()
+	return x
+}
+
+func (x consumer) run(work schedule, notes notes) {
+	if x.v.turns() {
+		x.inTurns(work)
+	} else {
+		x.together(work, notes)
 	}
 	x.out.flush()
+}
+
+// together shares each tile with the other consumers. The tensor cores queue little of a warp's
+// work, so each does its chores in a different step, while the others keep them busy.
+func (x consumer) together(work schedule, notes notes) {
+	k, v := x.k, x.v
+	notes = notes.open()
+	item, row, col, rows := ptx.NewVar(k.Int(0)), ptx.NewVar(k.Int(0)), ptx.NewVar(k.Int(0)), ptx.NewVar(k.Int(0))
+	mine := func() spot {
+		if v.batched {
+			return spot{item: item.Get(), row: row.Get(), col: col.Get(), rows: rows.Get()}
+		}
+		return spot{item: k.Int(0), row: row.Get(), col: col.Get(), rows: x.m}
+	}
+	for job := range work.jobs() {
+		x.multiply(job.steps, func(ptx.Int) {}, func(step ptx.Int) {
+			k.If(step.EqC(0), func() {
+				t := notes.read()
+				item.Set(t.item)
+				row.Set(t.row.Add(x.part.MulC(v.groupRows())))
+				col.Set(t.col)
+				rows.Set(t.rows)
+			})
+			k.If(step.Eq(job.steps.DivC(2).Add(x.index).Min(job.steps.SubC(1))), func() { x.terms.fetch(mine()) })
+			k.If(step.RemC(v.consumers()).Eq(x.index), x.out.step)
+		})
+		x.finish(work, job, mine())
+	}
+}
+
+// inTurns takes every other tile. Each consumer wakes the other as it starts a tile's last step.
+func (x consumer) inTurns(work schedule) {
+	k := x.k
+	wake, count := k.NewNamedBarriers(2, 2*warpgroupWarps*warpSize), ptx.NewVar(k.Int(0))
+	myTurn := func() ptx.Bool { return count.Get().AndC(1).Eq(x.index) }
+	await := func() { k.If(count.Get().GtC(0), func() { wake.Sync(x.index) }) }
+	for job := range work.jobs() {
+		k.If(myTurn(), func() {
+			t := job.locate()
+			x.terms.fetch(t)
+			await()
+			x.multiply(job.steps, func(step ptx.Int) {
+				k.If(step.Eq(job.steps.SubC(1)), func() { wake.Arrive(x.index.XorC(1)) })
+			}, func(ptx.Int) {})
+			x.finish(work, job, t)
+		}).Else(func() { x.pipe.Skip(job.steps) })
+		count.Set(count.Get().AddC(1))
+	}
+	k.If(myTurn(), await) // so that the last signal is not left pending
+}
+
+// finish ends a job, of which t is this warpgroup's part. A warp whose rows are past the edge has nothing to do.
+func (x consumer) finish(work schedule, j job, t spot) {
+	first := t.row.Add(x.warp.AndC(warpgroupWarps - 1).MulC(warpgroupRows / warpgroupWarps))
+	x.k.If(first.Lt(t.rows), func() { work.settle(j, x.sums.Vars(), x.warp, x.v.tileWarps(), func() { x.write(t) }) })
 }
 
 // outer returns what a writer must know of t besides its corner.
@@ -55,15 +108,8 @@ func (x consumer) outer(t spot) []ptx.Int {
 	return nil
 }
 
-// crowded reports whether a result that waited in registers would spill: beside a
-// wide tile's two sets of sums, or beside the terms that the widest one loads.
-func (v variant) crowded() bool {
-	loads := v.fused.residual != "" || v.update && (v.batched || v.fused.reads())
-	return v.promote && v.TileN > 128 || loads && v.TileN == 256
-}
-
-func (x consumer) newWriter(c tensorTarget, warps int) writer {
-	config := tile.WriterConfig{Warps: warps, Outer: len(x.outer(spot{})), Immediate: x.v.crowded()}
+func (x consumer) newWriter(c tensorTarget) writer {
+	config := tile.WriterConfig{Warps: x.v.consumers() * warpgroupWarps, Outer: len(x.outer(spot{})), Immediate: x.v.immediate(), Lean: x.v.lean()}
 	switch {
 	case x.v.byTMA:
 		return c(x.sums, config)
@@ -81,28 +127,32 @@ func (x consumer) newWriter(c tensorTarget, warps int) writer {
 	})
 }
 
-// overlapped keeps the sums in the tensor cores, and starts each step before the
-// last has ended. It calls locate while the first runs.
-func (x consumer) overlapped(steps ptx.Int, locate func()) {
-	k := x.k
-	var whole *tile.Accumulator[int32]
+// multiply makes a job's sums. It calls before when a step's slot is full, and meanwhile as the step runs.
+func (x consumer) multiply(steps ptx.Int, before, meanwhile func(step ptx.Int)) {
+	if x.v.promote {
+		x.promoted(steps, meanwhile)
+		return
+	}
+	k, c := x.k, sums{single: x.sums}
 	if x.v.form.sum() == view.Int32 {
-		whole = tile.NewWarpgroupAccumulator[int32](k, warpgroupRows, x.v.TileN)
+		c.whole = tile.NewWarpgroupAccumulator[int32](k, x.v.groupRows(), x.v.TileN)
 	}
 	for step := range k.Range(steps) {
-		x.stages.multiply(sums{x.sums, whole}, x.pipe.Wait(), x.mine, 0, x.v.TileN, step.GtC(0))
+		slot := x.pipe.Wait()
+		before(step)
+		x.stages.multiply(c, slot, x.part, 0, x.v.TileN, step.GtC(0))
 		k.WarpgroupWait(1)
-		k.If(step.GtC(0), x.pipe.Release).Else(locate)
-		x.out.step()
+		k.If(step.GtC(0), x.pipe.Release)
+		meanwhile(step)
 	}
 	k.WarpgroupWait(0)
 	x.pipe.Release()
-	sums{x.sums, whole}.settle()
+	c.settle()
 }
 
 // promoted adds each step's sums to the total outside the tensor cores, which keep
 // only about 14 bits of a sum of 8-bit floats. The other warpgroup has them meanwhile.
-func (x consumer) promoted(steps ptx.Int, locate func()) {
+func (x consumer) promoted(steps ptx.Int, meanwhile func(step ptx.Int)) {
 	k, width := x.k, x.v.TileN
 	if width == 256 {
 		width = 128 // for want of registers
@@ -111,10 +161,11 @@ func (x consumer) promoted(steps ptx.Int, locate func()) {
 	for _, total := range totals {
 		total.Set(ptx.Const[float32](k, 0))
 	}
-	for range k.Range(steps) {
+	for step := range k.Range(steps) {
 		slot := x.pipe.Wait()
+		meanwhile(step)
 		for i := range x.v.TileN / width {
-			x.stages.multiply(sums{single: part}, slot, x.mine, i, width, ptx.Const(k, false))
+			x.stages.multiply(sums{single: part}, slot, x.part, i, width, ptx.Const(k, false))
 			k.WarpgroupWait(0)
 			if (i+1)*width == x.v.TileN {
 				x.pipe.Release()
@@ -124,9 +175,7 @@ func (x consumer) promoted(steps ptx.Int, locate func()) {
 				total.Set(total.Get().Add(sum.Get()))
 			}
 		}
-		x.out.step()
 	}
-	locate()
 }
 
 // write sends the sums on their way to t, which is this warpgroup's part of a tile.
@@ -141,7 +190,7 @@ func (x consumer) write(t spot) {
 		return
 	}
 	// Places past the edge must not be read. Inside, the loads differ by constants.
-	x.k.If(x.holds(t, t.row, t.col, warpgroupRows, x.v.TileN), func() {
+	x.k.If(x.holds(t, t.row, t.col, x.v.groupRows(), x.v.TileN), func() {
 		x.out.write(outer, t.row, t.col, x.terms.finisher(t, true))
 	}).Else(func() {
 		finish := x.terms.finisher(t, false)

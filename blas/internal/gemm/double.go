@@ -34,10 +34,10 @@ var (
 	doubleCopied, doublePiped = double{Double, false, 8}, double{DoubleTMA, true, 8}
 
 	doubleConfigs = []Config{
-		{Double, 128, 128, 16, 4, 1, 8}, {Double, 128, 64, 16, 3, 1, 8}, {Double, 64, 64, 16, 3, 1, 16}, {Double, 32, 32, 32, 3, 1, 16},
+		{Double, 128, 128, 16, 4, 1, 8, 0}, {Double, 128, 64, 16, 3, 1, 8, 0}, {Double, 64, 64, 16, 3, 1, 16, 0}, {Double, 32, 32, 32, 3, 1, 16, 0},
 	}
 	doubleTMAConfigs = []Config{
-		{DoubleTMA, 128, 128, 32, 3, 1, 8}, {DoubleTMA, 64, 64, 16, 6, 1, 16}, {DoubleTMA, 32, 32, 32, 3, 1, 16},
+		{DoubleTMA, 128, 128, 32, 3, 1, 8, 0}, {DoubleTMA, 64, 64, 16, 6, 1, 16, 0}, {DoubleTMA, 32, 32, 32, 3, 1, 16, 0},
 	}
 )
 

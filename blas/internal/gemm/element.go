@@ -8,7 +8,7 @@ import (
 )
 
 // element declares parameters of one element type. Their arguments come from
-// [view.Array.Pass], or for a tensor from [passTensor].
+// [view.Array.Pass], or for a tensor from [tensorOf].
 type element interface {
 	in(k *ptx.Builder) source
 	prefetched(k *ptx.Builder) (source, func(i ptx.Int))

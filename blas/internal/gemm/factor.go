@@ -10,7 +10,7 @@ import (
 // factor is the parts of the tensor-core kernels that depend on the type of A and
 // B. Each method declares the parameters for those two, and their stages in shared memory.
 type factor interface {
-	byTMA(k *ptx.Builder, v variant) tmaStages
+	byTMA(f frame) tmaStages
 	byThreads(k *ptx.Builder, v variant, threads int) func(f frame, t spot, c sums, down, across ptx.Int)
 }
 
@@ -36,15 +36,6 @@ func (c sums) settle() {
 	}
 }
 
-// tmaStages is the Hopper kernel's ring of A and B.
-type tmaStages struct {
-	bytes int // in one stage
-	// load fills a slot with the step of t that starts at that depth.
-	load func(slot ptx.Int, done ptx.MBarrier, t spot, at ptx.Int)
-	// multiply starts the product of one group of 64 rows and one of so many columns.
-	multiply func(c sums, slot, rows ptx.Int, cols, width int, accumulate ptx.Bool)
-}
-
 type factorOf[T ptx.Factor] struct{}
 
 // rings makes the stages, stored as the matrices are.
@@ -52,38 +43,6 @@ func (factorOf[T]) rings(k *ptx.Builder, v variant) (a, b tile.Ring[T]) {
 	padded, depth := v.Family == Cooperative, v.depth(v.form.A)
 	return tile.NewRing[T](k, v.Stages, tile.Shape{Rows: v.TileM, Cols: depth, ColMajor: v.form.TransA, Padded: padded}),
 		tile.NewRing[T](k, v.Stages, tile.Shape{Rows: depth, Cols: v.TileN, ColMajor: v.form.TransB, Padded: padded})
-}
-
-func (f factorOf[T]) byTMA(k *ptx.Builder, v variant) tmaStages {
-	a, b := ptx.Param[ptx.TensorIn[T]](k), ptx.Param[ptx.TensorIn[T]](k)
-	if v.form.A == view.Float32 {
-		a.RoundToTF32()
-		b.RoundToTF32()
-	}
-	k.If(k.ThreadIdx().X.EqC(0), func() {
-		a.Prefetch()
-		b.Prefetch()
-	})
-	as, bs := f.rings(k, v)
-	return tmaStages{
-		bytes: as.Bytes() + bs.Bytes(),
-		load: func(slot ptx.Int, done ptx.MBarrier, t spot, at ptx.Int) {
-			left, right := as.At(slot), bs.At(slot)
-			if v.batched {
-				left, right = left.Item(t.a), right.Item(t.b)
-			}
-			left.Load(a, t.row, at, done)
-			right.Multicast(b, at, t.col, done, v.Cluster)
-		},
-		multiply: func(c sums, slot, rows ptx.Int, cols, width int, accumulate ptx.Bool) {
-			left, right := as.At(slot).Rows(rows, warpgroupRows), bs.At(slot).Cols(k.Int(cols), width)
-			if c.whole != nil {
-				tile.MulAddAsync(c.whole, left, right, accumulate)
-			} else {
-				tile.MulAddAsync(c.single, left, right, accumulate)
-			}
-		},
-	}
 }
 
 // byThreads returns the main loop of a kernel whose warps both copy and multiply.

@@ -79,12 +79,24 @@ type spot struct {
 	a, b ptx.Int
 }
 
+// plan covers C, or its transpose if the clusters lie across.
 func (f frame) plan() tile.Plan {
 	p := tile.Plan{Rows: f.m, Cols: f.n, TileRows: f.v.TileM, TileCols: f.v.TileN, Cluster: f.v.Cluster, Band: f.band}
 	if f.v.grouped {
 		p.Rows = ptx.Convert[int](f.table.At(f.k.Int(0))).MulC(f.v.stackRows())
 	}
+	if f.v.across() {
+		p.Rows, p.Cols, p.TileRows, p.TileCols = p.Cols, p.Rows, p.TileCols, p.TileRows
+	}
 	return p
+}
+
+// corner returns that of this block's tile at place n of one product.
+func (f frame) corner(n ptx.Int) (row, col ptx.Int) {
+	if row, col = f.plan().Corner(f.k, n); f.v.across() {
+		return col, row
+	}
+	return row, col
 }
 
 // places returns the number of tiles, or of clusters of them, in all the products.
@@ -101,15 +113,15 @@ func (f frame) spot(n ptx.Int) spot {
 	t := spot{item: k.Int(0), rows: f.m}
 	switch {
 	case f.v.grouped:
-		t.row, t.col = plan.Corner(k, n)
+		t.row, t.col = f.corner(n)
 		stack := f.v.stackRows()
 		entry := f.table.Load(t.row.DivC(stack).AddC(1).MulC(groupEntry), groupEntry)
 		t.item, t.row, t.rows = ptx.Convert[int](entry[0]), ptx.Convert[int](entry[1]).Add(t.row.RemC(stack)), ptx.Convert[int](entry[2])
 	case f.v.batched:
 		t.item = n.Div(plan.Places())
-		t.row, t.col = plan.Corner(k, n.Sub(t.item.Mul(plan.Places())))
+		t.row, t.col = f.corner(n.Sub(t.item.Mul(plan.Places())))
 	default:
-		t.row, t.col = plan.Corner(k, n)
+		t.row, t.col = f.corner(n)
 	}
 	return f.within(t)
 }

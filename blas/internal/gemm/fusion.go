@@ -59,8 +59,11 @@ func (p Product) fused() fused {
 }
 
 // reads reports whether finishing an element depends on its place.
-func (f fused) reads() bool {
-	return f.scaleA.each || f.scaleB.each || f.bias.each || f.residual != "" || f.user != nil
+func (f fused) reads() bool { return f.bias.each || f.loads() }
+
+// loads is reads, but for the bias.
+func (f fused) loads() bool {
+	return f.scaleA.each || f.scaleB.each || f.residual != "" || f.user != nil
 }
 
 func (p Product) passFusion(args *launch.Args) {

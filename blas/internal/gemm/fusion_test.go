@@ -109,10 +109,11 @@ func TestHopperTerms(t *testing.T) {
 	gputest.Require(t, s, hopperNeeds)
 	for _, e := range []exact{
 		{config: hopperConfigs[0], c: rows(bf16), n: 264, fused: bias | residual | relu},
-		{config: hopperConfigs[7], c: rows(f32), n: 100, fused: bias | inPlaceResidual},
-		{config: hopperConfigs[10], c: odd(rows(f16)), n: 197, fused: bias, count: 2},
+		{config: hopperTile(128, 96, 0), c: rows(f32), n: 100, fused: bias | inPlaceResidual},
+		{config: hopperTile(64, 192, 0), c: odd(rows(f16)), n: 197, fused: bias, count: 2},
+		{config: hopperTile(128, 112, Turns), c: rows(f16), n: 232, fused: bias | inPlaceResidual},
 	} {
-		e.a, e.b, e.m, e.k = rows(bf16), columns(bf16), 70, 16
+		e.a, e.b, e.m, e.k, e.alpha = rows(bf16), columns(bf16), 140, 16, 1
 		e.check(t, s)
 	}
 }

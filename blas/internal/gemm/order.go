@@ -63,10 +63,17 @@ func (o *order) withTensors(blocks int) error {
 
 	args := kit.Args()
 	o.passFrame(args, o.config.Band, o.table)
-	passTensor(args, o.A, v.batched, items, stepA)
-	passTensor(args, o.B, v.batched, items, stepB)
+	for i, t := range [...]launch.TensorArg{tensorOf(o.A, v.batched, items, stepA), tensorOf(o.B, v.batched, items, stepB)} {
+		if args.AddTensor(t); v.Family != Hopper {
+			continue
+		}
+		if alongK := [...]bool{!v.form.TransA, v.form.TransB}; alongK[i] {
+			t = t.Edge()
+		}
+		args.AddTensor(t) // see [supply]
+	}
 	if v.byTMA {
-		passTensor(args, o.C, v.batched, items, o.Batch.C)
+		args.AddTensor(tensorOf(o.C, v.batched, items, o.Batch.C))
 	}
 	if v.split = slices > 0; v.split {
 		args.AddInts(o.split.Slices, o.split.Steps)
@@ -77,7 +84,7 @@ func (o *order) withTensors(blocks int) error {
 	return kit.Run(o.s, v.kernel(), launch.Grid(r.workers*v.Cluster), args)
 }
 
-func passTensor(args *launch.Args, m view.Matrix, batched bool, items, step int) {
+func tensorOf(m view.Matrix, batched bool, items, step int) launch.TensorArg {
 	count, length := m.Lines()
 	dims, strides := []int{items, count, length}, []int{step, m.Stride, 1}
 	switch {
@@ -86,5 +93,5 @@ func passTensor(args *launch.Args, m view.Matrix, batched bool, items, step int)
 	case step == 0:
 		dims[0], strides[0] = 1, m.Stride
 	}
-	args.AddTensor(m.Data.Tensor(dims, strides))
+	return m.Data.Tensor(dims, strides)
 }

@@ -22,7 +22,7 @@ var plans [1024]atomic.Pointer[plan]
 func (p *problem) hash() (hash uint64) {
 	const goldenRatio = 0x9e3779b97f4a7c15
 	flags, types := 0, 0
-	for _, on := range [...]bool{p.TransA, p.TransB, p.reads, p.part, p.grouped, p.tf32, p.fastSum, p.scaled, p.a.items > 1, p.b.items > 1} {
+	for _, on := range [...]bool{p.TransA, p.TransB, p.reads, p.loads, p.activates, p.part, p.grouped, p.tf32, p.fastSum, p.scaled, p.a.items > 1, p.b.items > 1} {
 		if flags *= 2; on {
 			flags++
 		}

@@ -27,7 +27,7 @@ func TestStoreOfTheFirstRelease(t *testing.T) {
 		gpu.Device().Model, 0x1f7fff, fmt.Sprintf(choice, "bf16", "mma", 64, 3), fmt.Sprintf(choice, "f32", "portable", 8, 0))
 	_, err = autotune.Import(t.Context(), strings.NewReader(export), gpu)
 	require.NoError(t, err)
-	assert.Equal(t, Config{Ampere, 128, 128, 64, 3, 1, 8}, half.plan(gpu).config)
+	assert.Equal(t, Config{Ampere, 128, 128, 64, 3, 1, 8, 0}, half.plan(gpu).config)
 	assert.Equal(t, Single, single.plan(gpu).config.Family, "it was chosen before there was a faster family")
 }
 

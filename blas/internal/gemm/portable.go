@@ -18,7 +18,7 @@ const (
 // panels' loads are in flight meanwhile. TileK counts 32-bit sums.
 type portable struct{}
 
-var portableConfigs = []Config{{Portable, 128, 128, 8, 0, 1, 8}, {Portable, 64, 64, 16, 0, 1, 16}}
+var portableConfigs = []Config{{Portable, 128, 128, 8, 0, 1, 8, 0}, {Portable, 64, 64, 16, 0, 1, 16, 0}}
 
 func (portable) traits() traits { return traits{name: Portable, defaults: portableConfigs} }
 

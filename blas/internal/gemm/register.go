@@ -52,7 +52,10 @@ func representatives() []*ptx.Kernel {
 		sample(wide, view.E4M3, brain, "nt"),
 		sample(wide, single, single, "nt"),
 		sample(wide, view.Int8, view.Int32, "nt"),
-		sample(hopperConfigs[len(hopperConfigs)-1], brain, single, "tt"),
+		sample(Config{Hopper, 128, 176, 64, 5, 2, 8, Across | Turns}, brain, brain, "nt").with(func(v *variant) {
+			v.fused = fused{bias: lineKind{brain, true}, activation: GELU}
+		}),
+		sample(Config{Hopper, 64, 64, 64, 8, 1, 16, 0}, brain, single, "tt"),
 		sample(square, brain, brain, "nt"),
 		sample(square, half, single, "tn").with(func(v *variant) { v.update = true }),
 		sample(ampereConfigs[2], view.Int8, view.Int32, "nt"),

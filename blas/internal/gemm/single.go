@@ -20,8 +20,8 @@ type single struct {
 }
 
 var singleConfigs = []Config{
-	{Single, 256, 128, 16, 3, 1, 8}, {Single, 128, 128, 16, 3, 1, 16}, {Single, 128, 64, 16, 3, 1, 16},
-	{Single, 64, 64, 16, 3, 1, 16}, {Single, 32, 32, 16, 4, 1, 16},
+	{Single, 256, 128, 16, 3, 1, 8, 0}, {Single, 128, 128, 16, 3, 1, 16, 0}, {Single, 128, 64, 16, 3, 1, 16, 0},
+	{Single, 64, 64, 16, 3, 1, 16, 0}, {Single, 32, 32, 16, 4, 1, 16, 0},
 }
 
 // A warp's threads are a grid over its part of the tile, and each has squares of sums.

@@ -65,7 +65,7 @@ func (p problem) helped(c Config) (Split, float64) {
 	all := float64(course.steps) * step
 	s := Split{Slices: slices, Steps: int((all - float64(each)*pass) / (float64(each+slices) * step))}
 	shared := all - float64(s.Slices*s.Steps)*step + float64(slices)*pass + launchCycles
-	scratch := r.last * slices * c.stackRows() * c.TileN * 4
+	scratch := r.last * slices * c.Cluster * c.TileM * c.TileN * 4
 	if s.Steps < 1 || shared > worthwhile*whole || scratch+p.intake(Hopper).bytes > p.maxScratch() {
 		return Split{}, whole
 	}
@@ -85,7 +85,7 @@ func newWorkspace(s *driver.Stream, c Config, slices int) (w workspace, err erro
 	if w.sums, err = memory.Scratch[float32](s, slices*c.Cluster*c.TileM*c.TileN); err != nil {
 		return w, err
 	}
-	if w.flags, err = memory.Scratch[uint32](s, slices*c.Cluster*c.consumers()*warpgroupWarps); err != nil {
+	if w.flags, err = memory.Scratch[uint32](s, slices*c.Cluster*c.tileWarps()); err != nil {
 		return w, err
 	}
 	return w, launch.Run(s, clearKernel, launch.For(w.flags.Len()), w.flags)

@@ -13,6 +13,7 @@ import (
 func TestSplits(t *testing.T) {
 	forcing(t, []exact{
 		{config: hopperConfigs[0], a: rows(bf16), b: columns(bf16), c: rows(bf16)},
+		{config: hopperTile(128, 64, Turns), a: rows(bf16), b: columns(bf16), c: rows(bf16)},
 		{config: hopperConfigs[len(hopperConfigs)-1], a: rows(bf16), b: columns(bf16), c: rows(bf16), beta: 1},
 	}, func(t *testing.T, s *driver.Stream, e exact) {
 		t.Helper()
@@ -32,6 +33,7 @@ func TestSplitsOfWideTiles(t *testing.T) {
 	wide, split := hopperConfigs[1], Split{Slices: 1, Steps: 1}
 	forcing(t, []exact{
 		{m: 130, n: 144, k: 260, a: rows(e4m3), b: columns(e4m3), c: rows(bf16), config: wide, split: split},
+		{m: 130, n: 200, k: 130, a: rows(bf16), b: columns(bf16), c: rows(bf16), config: hopperTile(128, 176, Across|Turns), split: split},
 		{m: 70, n: 144, k: 260, a: rows(i8), b: columns(i8), c: rows(i32), count: 2, config: wide, split: split},
 		{m: 130, n: 264, k: 70, a: rows(bf16), b: columns(bf16), c: rows(bf16), fused: bias | residual, config: wide, split: split},
 	}, asGiven)

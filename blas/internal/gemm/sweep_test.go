@@ -15,10 +15,10 @@ func BenchmarkSweepSingle(b *testing.B) {
 	gputest.RequireLarge(b, s)
 	enlist(b, single{"burst8", 16, 8}, single{"burst16", 16, 16}, single{"burst2", 16, 2}, single{"8x8", 8, 8})
 	variants := []Config{
-		{"burst8", 256, 128, 16, 3, 1, 8}, {"burst16", 256, 128, 16, 3, 1, 8}, {"burst2", 256, 128, 16, 3, 1, 8},
-		{Single, 256, 128, 8, 4, 1, 8}, {"burst16", 256, 128, 8, 4, 1, 8}, {Single, 256, 128, 32, 3, 1, 8}, {Single, 128, 256, 16, 4, 1, 16},
-		{Single, 128, 128, 16, 3, 1, 16}, {"burst16", 128, 128, 16, 3, 1, 16}, {"burst2", 128, 128, 16, 3, 1, 16}, {"burst16", 128, 128, 8, 4, 1, 16},
-		{"8x8", 128, 128, 16, 3, 1, 16}, {"8x8", 256, 128, 16, 3, 1, 8},
+		{"burst8", 256, 128, 16, 3, 1, 8, 0}, {"burst16", 256, 128, 16, 3, 1, 8, 0}, {"burst2", 256, 128, 16, 3, 1, 8, 0},
+		{Single, 256, 128, 8, 4, 1, 8, 0}, {"burst16", 256, 128, 8, 4, 1, 8, 0}, {Single, 256, 128, 32, 3, 1, 8, 0}, {Single, 128, 256, 16, 4, 1, 16, 0},
+		{Single, 128, 128, 16, 3, 1, 16, 0}, {"burst16", 128, 128, 16, 3, 1, 16, 0}, {"burst2", 128, 128, 16, 3, 1, 16, 0}, {"burst16", 128, 128, 8, 4, 1, 16, 0},
+		{"8x8", 128, 128, 16, 3, 1, 16, 0}, {"8x8", 256, 128, 16, 3, 1, 8, 0},
 	}
 	fmt.Printf("µs of the choice, then of %q\n", variants)
 	for _, transposes := range []string{"nt", "nn", "tn"} {
@@ -52,7 +52,7 @@ func BenchmarkSweepTiny(b *testing.B) {
 				n = c.TileM
 			}
 		}
-		configs := []Config{{"t32", n, n, n, 0, 1, 1}, {"t128", n, n, n, 0, 1, 1}, {"t256", n, n, n, 0, 1, 1}}
+		configs := []Config{{"t32", n, n, n, 0, 1, 1, 0}, {"t128", n, n, n, 0, 1, 1, 0}, {"t256", n, n, n, 0, 1, 1, 0}}
 		if e.typ == f32 && n >= warpSize {
 			configs = append(configs, singleConfigs[len(singleConfigs)-1])
 		}
@@ -67,10 +67,10 @@ func BenchmarkSweepDouble(b *testing.B) {
 	gputest.RequireLarge(b, s)
 	gputest.Require(b, s, doubleTMANeeds)
 	enlist(b, double{"dmma_tma4", true, 4}, double{"dmma_tma16", true, 16}, double{"dmma4", false, 4})
-	copied := slices.Concat(doubleConfigs, []Config{{Double, 128, 128, 32, 3, 1, 8}, {"dmma4", 128, 64, 16, 4, 1, 8}})
+	copied := slices.Concat(doubleConfigs, []Config{{Double, 128, 128, 32, 3, 1, 8, 0}, {"dmma4", 128, 64, 16, 4, 1, 8, 0}})
 	all := slices.Concat(copied, doubleTMAConfigs, []Config{
-		{DoubleTMA, 128, 128, 16, 6, 1, 16}, {DoubleTMA, 128, 128, 16, 6, 1, 8}, {"dmma_tma4", 128, 128, 16, 6, 1, 8}, {"dmma_tma16", 128, 128, 32, 3, 1, 8},
-		{"dmma_tma16", 64, 64, 32, 3, 1, 16}, {DoubleTMA, 64, 32, 32, 4, 1, 16},
+		{DoubleTMA, 128, 128, 16, 6, 1, 16, 0}, {DoubleTMA, 128, 128, 16, 6, 1, 8, 0}, {"dmma_tma4", 128, 128, 16, 6, 1, 8, 0}, {"dmma_tma16", 128, 128, 32, 3, 1, 8, 0},
+		{"dmma_tma16", 64, 64, 32, 3, 1, 16, 0}, {DoubleTMA, 64, 32, 32, 4, 1, 16, 0},
 	})
 	fmt.Printf("µs of the choice, then of %q\n", all)
 	for _, e := range []packed{

@@ -41,9 +41,11 @@ func (x terms) fetch(t spot) {
 	}
 	k.If(x.depth.LeC(maxPrefetchDepth), func() { // two threads share the lines of a row
 		thread, line := k.ThreadIdx().X.RemC(2*warpgroupRows), cacheLine/f.residual.Size()
-		start := t.row.Add(thread.DivC(2)).Min(t.rows.SubC(1)).Mul(f.down)
-		for col := 0; col < x.v.TileN; col += 2 * line {
-			f.prefetch(start.Add(t.col.Add(thread.RemC(2).MulC(line)).AddC(col).Min(last)))
+		for row := 0; row < x.v.groupRows(); row += warpgroupRows {
+			start := t.row.Add(thread.DivC(2)).AddC(row).Min(t.rows.SubC(1)).Mul(f.down)
+			for col := 0; col < x.v.TileN; col += 2 * line {
+				f.prefetch(start.Add(t.col.Add(thread.RemC(2).MulC(line)).AddC(col).Min(last)))
+			}
 		}
 	})
 }
@@ -78,8 +80,8 @@ func (x terms) finisher(t spot, inside bool) finisher {
 		}
 	}
 	finish := r.finisher(t)
-	return func(row, col ptx.Int, x ptx.Val[float32]) value {
-		defer func() { sum++ }()
-		return finish(row, col, x)
+	return func(row, col ptx.Int, total ptx.Val[float32]) value {
+		defer func() { sum = (sum + 1) % (x.v.TileN / 2) }()
+		return finish(row, col, total)
 	}
 }

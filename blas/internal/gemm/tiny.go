@@ -18,7 +18,7 @@ type tiny struct {
 }
 
 var tinyConfigs = []Config{
-	{Tiny, 48, 48, 48, 0, 1, 1}, {Tiny, 32, 32, 32, 0, 1, 1}, {Tiny, 16, 16, 16, 0, 1, 1}, {Tiny, 8, 8, 8, 0, 1, 1}, {Tiny, 4, 4, 4, 0, 1, 1},
+	{Tiny, 48, 48, 48, 0, 1, 1, 0}, {Tiny, 32, 32, 32, 0, 1, 1, 0}, {Tiny, 16, 16, 16, 0, 1, 1, 0}, {Tiny, 8, 8, 8, 0, 1, 1, 0}, {Tiny, 4, 4, 4, 0, 1, 1, 0},
 }
 
 func (t tiny) traits() traits { return traits{name: t.name, defaults: tinyConfigs} }

@@ -123,6 +123,8 @@ func (v variant) name() string {
 		}
 	}
 	add(v.Cluster > 1, fmt.Sprint("c", v.Cluster))
+	add(v.across(), "across")
+	add(v.turns(), "turns")
 	add(v.split, "split")
 	add(v.batched && !v.grouped, "batched")
 	add(v.grouped, "grouped")

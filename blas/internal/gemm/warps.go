@@ -18,8 +18,8 @@ const (
 )
 
 var (
-	ampereConfigs      = []Config{{Ampere, 128, 256, 64, 3, 1, 8}, {Ampere, 128, 128, 64, 3, 1, 8}, {Ampere, 64, 64, 64, 4, 1, 16}}
-	cooperativeConfigs = []Config{{Cooperative, 128, 128, 64, 1, 1, 8}, {Cooperative, 128, 128, 32, 2, 1, 8}, {Cooperative, 64, 64, 32, 2, 1, 16}}
+	ampereConfigs      = []Config{{Ampere, 128, 256, 64, 3, 1, 8, 0}, {Ampere, 128, 128, 64, 3, 1, 8, 0}, {Ampere, 64, 64, 64, 4, 1, 16, 0}}
+	cooperativeConfigs = []Config{{Cooperative, 128, 128, 64, 1, 1, 8, 0}, {Cooperative, 128, 128, 32, 2, 1, 8, 0}, {Cooperative, 64, 64, 32, 2, 1, 16, 0}}
 )
 
 func (w warps) traits() traits {
