@@ -3,6 +3,7 @@ package lu
 import (
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
+	"github.com/oxicuda-go/oxicuda/solver/internal/dense"
 	"github.com/oxicuda-go/oxicuda/solver/internal/kernel"
 )
 
@@ -11,6 +12,8 @@ import (
 type exchange[F field.Real] interface {
 	// Send fills this block's box. One warp calls it, with an element of the row in each lane.
 	Send(step ptx.Int, c candidate[F], x field.Num[F])
+	// Await is a barrier for the block, after which all the boxes of a step are full.
+	Await(step ptx.Int)
 	// Meet is a barrier for all the blocks.
 	Meet()
 	// Best gives every thread the best row that was sent, and its place.
@@ -23,11 +26,11 @@ type clusterExchange[F field.Real] struct {
 	width  int
 	claims board[F]
 	rows   ptx.Shared[F]
+	mail   kernel.Mail
 }
 
 func newClusterExchange[F field.Real](f field.Field[F], width int) exchange[F] {
-	f.K.PublishMBarriers() // there are none, but every block must have started
-	return clusterExchange[F]{f, width, newBoard[F](f.K, 2*largeCluster), ptx.NewShared[F](f.K, 2*largeCluster*width*f.Parts())}
+	return clusterExchange[F]{f, width, newBoard[F](f.K, 2*largeCluster), ptx.NewShared[F](f.K, 2*largeCluster*width*f.Parts()), kernel.NewMail(f.K)}
 }
 
 func (clusterExchange[F]) box(step, block ptx.Int) ptx.Int {
@@ -36,25 +39,22 @@ func (clusterExchange[F]) box(step, block ptx.Int) ptx.Int {
 
 func (e clusterExchange[F]) Meet() { e.f.K.ClusterBarrier() }
 
+func (e clusterExchange[F]) Await(step ptx.Int) {
+	const placeBytes = 4
+	e.mail.Await(step, e.f.K.GridDim().X.MulC((e.width*e.f.Parts()+1)*dense.TypeOf[F]().Size()+placeBytes))
+}
+
 func (e clusterExchange[F]) Send(step ptx.Int, c candidate[F], x field.Num[F]) {
-	k := e.f.K
+	k, done := e.f.K, e.mail.Count(step)
 	box, lane, blocks := e.box(step, k.ClusterRank()), k.Lane(), k.GridDim().X
 	k.If(lane.Lt(blocks), func() {
-		e.claims.sizes.RemoteSet(lane, box, c.size)
-		e.claims.places.RemoteSet(lane, box, c.place)
+		e.claims.sizes.Send(lane, box, done, c.size)
+		e.claims.places.Send(lane, box, done, c.place)
 	})
-	at := box.MulC(e.width).Add(lane).MulC(e.f.Parts())
-	k.If(lane.LtC(e.width).And(c.place.GeC(0)), func() {
-		const unrolled = 4 // a smaller cluster is sent the row again
-		for first := range k.Stride(k.Int(0), blocks, k.Int(unrolled)) {
-			for n := range unrolled {
-				block := first.AddC(n).Min(blocks.SubC(1))
-				if e.rows.RemoteSet(block, at, x.Re); x.Complex {
-					e.rows.RemoteSet(block, at.AddC(1), x.Im)
-				}
-			}
-		}
-	})
+	at, parts := box.MulC(e.width).Add(lane).MulC(e.f.Parts()), []ptx.Val[F]{x.Re, x.Im}[:e.f.Parts()]
+	for block := range largeCluster {
+		k.If(lane.LtC(e.width).And(blocks.GtC(block)), func() { e.rows.Send(k.Int(block), at, done, parts...) })
+	}
 }
 
 func (e clusterExchange[F]) Best(step ptx.Int) (ptx.Val[int32], []field.Num[F]) {
@@ -81,6 +81,8 @@ func (e gridExchange[F]) box(step, block ptx.Int) ptx.Int {
 }
 
 func (e gridExchange[F]) Meet() { e.f.K.GridBarrier() }
+
+func (e gridExchange[F]) Await(ptx.Int) { e.Meet() }
 
 func (e gridExchange[F]) Send(step ptx.Int, c candidate[F], x field.Num[F]) {
 	k := e.f.K

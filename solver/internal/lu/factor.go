@@ -20,7 +20,7 @@ import (
 type Tuning struct {
 	Leaf    int // columns for each launch of a leaf kernel: a power of two from 4 to 32
 	Threads int // in a block of the resident kernel, a power of two from 32. With none the portable kernel runs.
-	Cluster int // the most blocks in a cluster, a power of two. A taller leaf takes a cooperative grid.
+	Cluster int // the most blocks in a cluster: zero, or a power of two from 2. A taller leaf takes a cooperative grid.
 	Panel   int // columns at which the recursion ends
 	Ahead   int // columns that a second stream factors during each update, or zero
 	Piece   int // tiles in each product of such an update
@@ -32,7 +32,7 @@ func TuningFor(d driver.Device, a dense.Matrix) Tuning {
 		return Tuning{Leaf: 8, Panel: 64}
 	}
 	t := Tuning{Leaf: min(kernel.WarpSize, rowBytes/a.Type.Size()), Threads: 256, Panel: 256}
-	if d.Features.Has(ptx.FeatureClusters) {
+	if d.Features.Has(kernel.Clusters) {
 		t.Cluster = largeCluster
 	}
 	if min(a.Rows, a.Cols) >= 2048 && d.Processors >= 4*largeCluster {

@@ -52,7 +52,7 @@ func (e elimination) leaf(cols, panel span) error {
 		blocks, processors := max(needed, helpful), e.s.Context().Device().Processors
 		switch {
 		case needed <= e.Cluster:
-			blocks = min(ceilPower(blocks), e.Cluster)
+			blocks = min(ceilPower(max(blocks, 2)), e.Cluster) // a lone block may not send
 			return call().Run(e.s, v, launch.Grid(blocks).Cluster(blocks))
 		case needed <= processors:
 			v.cluster, blocks = false, min(blocks, processors)

@@ -32,7 +32,7 @@ func eachLeaf(t *testing.T, s *driver.Stream, test func(*testing.T, Tuning)) {
 		name   string
 		tuning Tuning
 		needs  ptx.Feature
-	}{{"portable", inPlace, 0}, {"cluster", inCluster, ptx.FeatureClusters}, {"grid", inGrid, kernel.Warps | ptx.FeatureGridBarrier}} {
+	}{{"portable", inPlace, 0}, {"cluster", inCluster, kernel.Clusters}, {"grid", inGrid, kernel.Warps | ptx.FeatureGridBarrier}} {
 		t.Run(c.name, func(t *testing.T) {
 			gputest.Require(t, s, c.needs)
 			test(t, c.tuning)
@@ -133,7 +133,7 @@ func TestDefaults(t *testing.T) {
 
 func TestLargeCluster(t *testing.T) {
 	s := gputest.Stream(t)
-	gputest.Require(t, s, ptx.FeatureClusters)
+	gputest.Require(t, s, kernel.Clusters)
 	tuning := inCluster
 	tuning.Cluster = largeCluster
 	check(t, s, dense.Float32, tuning, solvertest.Random(1, dense.Float32, 8*128+3, 7), layouts[0])

@@ -16,8 +16,8 @@ const (
 )
 
 // resident is the leaf kernel that keeps every row in a thread's registers, in one cluster or
-// cooperative grid. For each column, every block publishes its best row, and after one barrier
-// every warp picks the best of those.
+// cooperative grid. For each column, every block publishes its best row, and every
+// warp picks the best of those.
 //
 // Rows never move: a swap exchanges their places, where they are stored at the end. Columns
 // do move, one register to the left at each step, so that one loop body serves them all.
@@ -83,7 +83,7 @@ func eliminateResident[F field.Real](f field.Field[F], v resident) {
 		k.Barrier()
 		warp := elect(claims.at(r.lane.RemC(warps)), warps)
 		k.If(r.warp.Eq(warp), func() { r.publish(j, claims.at(warp), staged) })
-		r.team.Meet()
+		r.team.Await(j)
 
 		step := ptx.Convert[int32](j)
 		place, u := r.team.Best(j)

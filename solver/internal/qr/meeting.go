@@ -3,6 +3,8 @@ package qr
 import (
 	"github.com/oxicuda-go/oxicuda/ptx"
 	"github.com/oxicuda-go/oxicuda/ptx/field"
+	"github.com/oxicuda-go/oxicuda/solver/internal/dense"
+	"github.com/oxicuda-go/oxicuda/solver/internal/kernel"
 )
 
 // scope is the blocks that hold a resident panel.
@@ -33,7 +35,7 @@ func newMeeting[F field.Real](t team[F], s scope) meeting[F] {
 	if s == oneCluster {
 		m.blocks = clusterSize
 		t.K.SetCluster(clusterSize)
-		t.K.ClusterBarrier() // after which every block has started, and can be written to
+		m.mail = kernel.NewMail(t.K)
 	}
 	lines := exchangeLines(m.blocks)
 	m.parts, m.exps = ptx.NewShared[F](t.K, lines*t.width*t.Parts()), ptx.NewShared[int32](t.K, lines)
@@ -63,6 +65,7 @@ type inbox[F field.Real] struct {
 	blocks int
 	parts  ptx.Shared[F]
 	exps   ptx.Shared[int32]
+	mail   kernel.Mail // if there are several blocks
 }
 
 func (m inbox[F]) line(column, block ptx.Int) ptx.Int {
@@ -73,17 +76,17 @@ func (m inbox[F]) place(line ptx.Int, part int) ptx.Int {
 	return line.MulC(m.Parts()).AddC(part).MulC(m.width).Add(m.slot)
 }
 
-func deliver[T float32 | float64 | int32](blocks int, to ptx.Shared[T], rank, i ptx.Int, x ptx.Val[T]) {
-	if blocks == 1 {
+func deliver[F field.Real, T float32 | float64 | int32](m inbox[F], column ptx.Int, to ptx.Shared[T], rank, i ptx.Int, x ptx.Val[T]) {
+	if m.blocks == 1 {
 		to.Set(i, x)
 	} else {
-		to.RemoteSet(rank, i, x)
+		to.Send(rank, i, m.mail.Count(column), x)
 	}
 }
 
-func (m inbox[F]) send(rank, line ptx.Int, x field.Num[F]) {
+func (m inbox[F]) send(column, rank, line ptx.Int, x field.Num[F]) {
 	for part, value := range []ptx.Val[F]{x.Re, x.Im}[:m.Parts()] {
-		deliver(m.blocks, m.parts, rank, m.place(line, part), value)
+		deliver(m, column, m.parts, rank, m.place(line, part), value)
 	}
 }
 
@@ -97,7 +100,7 @@ func (m inbox[F]) receive(line ptx.Int) field.Num[F] {
 
 func (m inbox[F]) Offer(column ptx.Int, head field.Num[F]) {
 	for rank := range m.blocks {
-		m.send(m.K.Int(rank), m.line(column, m.K.Int(m.blocks)), head)
+		m.send(column, m.K.Int(rank), m.line(column, m.K.Int(m.blocks)), head)
 	}
 }
 
@@ -107,14 +110,15 @@ func (m inbox[F]) Total(column ptx.Int, posted board[F], itself ptx.Bool) (produ
 		mine, line := posted.total(m.slot, itself), m.line(column, k.BlockIdx().X)
 		for first := 0; first < m.blocks; first += senders {
 			rank := m.group.AddC(first)
-			m.send(rank, line, mine.sum)
-			k.If(m.slot.EqC(0), func() { deliver(m.blocks, m.exps, rank, line, mine.exp) })
+			m.send(column, rank, line, mine.sum)
+			k.If(m.slot.EqC(0), func() { deliver(m, column, m.exps, rank, line, mine.exp) })
 		}
 	})
 	if m.blocks == 1 {
 		k.Barrier()
 	} else {
-		k.ClusterBarrier()
+		const expBytes = 4
+		m.mail.Await(column, k.Int((m.blocks+1)*m.width*m.Parts()*dense.TypeOf[F]().Size()+m.blocks*expBytes))
 	}
 	parts := make([]product[F], m.blocks)
 	for block := range parts {

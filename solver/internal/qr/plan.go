@@ -35,7 +35,7 @@ func planFor(d driver.Device, t dense.Type) plan {
 	}
 	p.residents = []resident{{t, 8, oneBlock}}
 	for _, s := range []scope{oneCluster, wholeGrid} {
-		if s == oneCluster && !d.Features.Has(ptx.FeatureClusters) {
+		if s == oneCluster && !d.Features.Has(kernel.Clusters) {
 			continue
 		}
 		p.residents = append(p.residents, resident{t, 8, s})
