@@ -28,14 +28,15 @@ const (
 
 // tuning is the choices that only speed depends on.
 type tuning struct {
-	stages     int // in a warp's ring
-	stageBytes int // of one stage of all a block's warps
-	busy       int // blocks that are enough for 100 multiprocessors
-	shortest   int // bytes of the cache that are worth a block
-	longest    int // keys past which a sequence is split although the device is busy, as its others may be short
+	stages     int  // in a warp's ring
+	stageBytes int  // of one stage of all a block's warps
+	busy       int  // blocks that are enough for 100 multiprocessors
+	evenly     bool // the splits are then adjusted by [evened]
+	shortest   int  // bytes of the cache that are worth a block
+	longest    int  // keys past which a sequence is split although the device is busy, as its others may be short
 }
 
-var usual = tuning{stages: 3, stageBytes: 32 << 10, busy: 90, shortest: 64 << 10, longest: 8192}
+var usual = tuning{stages: 3, stageBytes: 32 << 10, busy: 90, evenly: true, shortest: 64 << 10, longest: 8192}
 
 // problem is a checked call.
 type problem struct {
@@ -93,7 +94,7 @@ func (p *problem) run(s *driver.Stream, t tuning) error {
 		d.Features.Has(ptx.FeatureMMA|ptx.FeatureAsyncCopy) && d.MaxShared >= t.stages*t.stageBytes
 	rows := warpRows
 	if !onTensorCores {
-		rows, t.busy = portableRows, 6*t.busy // its blocks have few loads in flight
+		rows, t.busy, t.evenly = portableRows, 6*t.busy, false // its blocks have few loads in flight
 	} else if !vectors(pieceSize, p.q) {
 		p.q = stage.In(s, p.q, view.Packed(p.q.Data, p.q.Dims()...))
 	}
@@ -140,10 +141,29 @@ func (p *problem) plan(rows, processors int, t tuning) plan {
 		shortest: kit.CeilDiv(t.shortest, 2*tileKeys*p.q.Shape[3]*p.q.Data.Type.Size()), longest: t.longest / tileKeys,
 	}
 	unsplit, busy := p.q.Shape[0]*p.Keys.Shape[1]*n.rowTiles, kit.CeilDiv(processors*t.busy, 100)
-	n.enough = max(min(kit.CeilDiv(busy, unsplit), keys/tileKeys/n.shortest, maxSplits), 1)
+	most := max(min(keys/tileKeys/n.shortest, maxSplits), 1)
+	if n.enough = min(kit.CeilDiv(busy, unsplit), most); t.evenly {
+		n.enough = evened(n.enough, most, unsplit, processors)
+	}
 	n.splits = max(n.enough, min(kit.CeilDiv(keys, t.longest), maxWaves*busy/unsplit, maxSplits))
 	n.blocks = unsplit * n.splits
 	return n
+}
+
+// evened returns a number of splits near the given one that shares out the blocks well. Memory serves
+// the multiprocessors equally, so one that has a block more than the rest ends long after them.
+func evened(splits, most, unsplit, processors int) int {
+	const saturating, even = 70, 88 // percent: of multiprocessors that keep memory busy, and of a last round that is full enough
+	if fit := processors / unsplit; fit < splits && 100*fit*unsplit >= saturating*processors {
+		return fit
+	}
+	for ; splits < most; splits++ {
+		blocks := splits * unsplit
+		if blocks <= processors || 100*blocks >= even*processors*kit.CeilDiv(blocks, processors) {
+			break
+		}
+	}
+	return splits
 }
 
 // newCall returns one with the arguments of declareFrame.
