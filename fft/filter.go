@@ -141,7 +141,7 @@ var placeTaps = map[arith.Precision]*ptx.Kernel{arith.Single: definePlaceTaps(ar
 func definePlaceTaps(p arith.Precision) *ptx.Kernel {
 	return ptx.Define(fmt.Sprint("fft_place_taps_f", 8*p), func(k *ptx.Builder) {
 		integer := func() ptx.Int { return ptx.Param[ptx.Int](k) }
-		dst, src := p.Out(k), p.In(k)
+		dst, src := p.Out(k, false), p.In(k, false)
 		count, parts, direction, folded := integer(), integer(), integer(), integer()
 		// Position t - rotation, for t up to reach, gets tap first + direction·t, modulo the period.
 		var axes [placedAxes]struct{ length, taps, rotation, reach, first, period ptx.Int }

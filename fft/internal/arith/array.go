@@ -52,25 +52,36 @@ func (a Writer) Watched(used *bool) Writer {
 	}}
 }
 
-// In declares a buffer parameter that the kernel reads.
-func (p Precision) In(k *ptx.Builder) Reader {
+// In declares a buffer parameter that the kernel reads, and perhaps with [ptx.In.Streaming].
+func (p Precision) In(k *ptx.Builder, streaming bool) Reader {
 	if p == Double {
-		return in[float64](k)
+		return in[float64](k, streaming)
 	}
-	return in[float32](k)
+	return in[float32](k, streaming)
 }
 
-func in[F float32 | float64](k *ptx.Builder) Reader {
+func in[F float32 | float64](k *ptx.Builder, streaming bool) Reader {
 	a := ptx.Param[ptx.In[F]](k)
+	if streaming {
+		a.Streaming()
+	}
 	return Reader{reader(a.Load).load, a.Prefetch}
 }
 
-// Out declares a buffer parameter that the kernel writes.
-func (p Precision) Out(k *ptx.Builder) Writer {
+// Out is [Precision.In] for one that it writes.
+func (p Precision) Out(k *ptx.Builder, streaming bool) Writer {
 	if p == Double {
-		return writer(ptx.Param[ptx.Out[float64]](k).Store)
+		return out[float64](k, streaming)
 	}
-	return writer(ptx.Param[ptx.Out[float32]](k).Store)
+	return out[float32](k, streaming)
+}
+
+func out[F float32 | float64](k *ptx.Builder, streaming bool) Writer {
+	a := ptx.Param[ptx.Out[F]](k)
+	if streaming {
+		a.Streaming()
+	}
+	return writer(a.Store)
 }
 
 func reader[F float32 | float64](load func(ptx.Int, int) []ptx.Val[F]) Reader {

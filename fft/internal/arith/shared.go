@@ -6,26 +6,23 @@ import "github.com/oxicuda-go/oxicuda/ptx"
 type Shared struct {
 	Reader
 	Writer
-	address func(ptx.Int) ptx.Val[uint64]
+	send func(rank, i ptx.Int, done ptx.MBarrier, x Complex)
 }
 
 // Shared declares the kernel's dynamic shared array.
 func (p Precision) Shared(k *ptx.Builder) Shared {
 	if p == Double {
-		a := ptx.DynamicShared[float64](k)
-		return Shared{reader(a.Load), writer(a.Store), a.Address}
+		return shared[float64](k)
 	}
-	a := ptx.DynamicShared[float32](k)
-	return Shared{reader(a.Load), writer(a.Store), a.Address}
+	return shared[float32](k)
 }
 
-// Address returns the address of complex number i, for inline PTX.
-func (a Shared) Address(i ptx.Int) ptx.Val[uint64] { return a.address(i.MulC(2)) }
-
-// Operand returns x for inline PTX.
-func (p Precision) Operand(k *ptx.Builder, x Real) ptx.Operand {
-	if p == Double {
-		return Val[float64](k, x)
-	}
-	return Val[float32](k, x)
+func shared[F float32 | float64](k *ptx.Builder) Shared {
+	a := ptx.DynamicShared[F](k)
+	return Shared{reader(a.Load), writer(a.Store), func(rank, i ptx.Int, done ptx.MBarrier, x Complex) {
+		a.Send(rank, i.MulC(2), done, Val[F](k, x.Re), Val[F](k, x.Im))
+	}}
 }
+
+// Send is [ptx.Shared.Send] for complex number i.
+func (a Shared) Send(rank, i ptx.Int, done ptx.MBarrier, x Complex) { a.send(rank, i, done, x) }

@@ -1,6 +1,8 @@
 package chip
 
 import (
+	"sync"
+
 	"github.com/oxicuda-go/oxicuda/fft/internal/arith"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
@@ -15,7 +17,7 @@ type Block struct {
 	// SharedBytes is the dynamic shared memory that the kernel needs so far.
 	SharedBytes int
 
-	shared arith.Shared
+	shared func() arith.Shared // declares it on first use
 }
 
 // NewBlock fixes the kernel's block size, and declares the parameters for its tables.
@@ -24,7 +26,12 @@ func NewBlock(k *ptx.Builder, t Tile) *Block {
 	if t.Blocks > 1 {
 		k.SetCluster(t.Blocks)
 	}
-	return &Block{Tile: t, K: k, Tables: newTables(k, t.Precision)}
+	return &Block{Tile: t, K: k, Tables: newTables(k, t.Precision), shared: sync.OnceValue(func() arith.Shared { return t.Precision.Shared(k) })}
+}
+
+// Alternative is [NewBlock] for the work that some of a kernel's blocks do instead of b's. Its tile has as many threads.
+func (b *Block) Alternative(t Tile) *Block {
+	return &Block{Tile: t, K: b.K, Tables: newTables(b.K, t.Precision), shared: b.shared}
 }
 
 // Zeros returns a tile of exact zeros, for [Points.Map] to fill.
@@ -58,7 +65,7 @@ func (b *Block) Regroup(p Points, to Spread) Points {
 func (b *Block) Share(p Points, readers Spread) func(line, at ptx.Int) arith.Complex {
 	l := b.put(p, readers)
 	b.K.Barrier()
-	return func(line, at ptx.Int) arith.Complex { return b.shared.At(address(b.Tile, l, line, at)) }
+	return func(line, at ptx.Int) arith.Complex { return b.shared().At(address(b.Tile, l, line, at)) }
 }
 
 // start returns the address of a group's first point.
@@ -74,9 +81,7 @@ func (b *Block) put(p Points, to Spread) layout {
 	if b.Blocks > 1 && (p.Run == 0 || p.Run != to.Run) {
 		b.K.Fail("a cluster cannot regroup from %v to %v", p.Spread, to)
 	}
-	if b.SharedBytes == 0 {
-		b.shared = b.Precision.Shared(b.K)
-	} else {
+	if b.SharedBytes > 0 {
 		b.K.Barrier() // for those who still read the last exchange
 	}
 	l := exchange{b.part(), b.within(p.Spread), b.within(to)}.layout()
@@ -85,7 +90,7 @@ func (b *Block) put(p Points, to Spread) layout {
 		first := b.start(l, p.Spread, g)
 		g.Owned(func() {
 			for r, x := range g.X {
-				b.shared.Set(first.AddC(l.offset(b.part(), r*b.within(p.Spread).Span)), x)
+				b.shared().Set(first.AddC(l.offset(b.part(), r*b.within(p.Spread).Span)), x)
 			}
 		})
 	}
@@ -98,7 +103,7 @@ func (b *Block) take(l layout, s Spread) Points {
 	for _, g := range p.Groups {
 		first := b.start(l, s, g)
 		for r := range g.X {
-			g.X[r] = b.shared.At(first.AddC(l.offset(b.part(), r*b.within(s).Span)))
+			g.X[r] = b.shared().At(first.AddC(l.offset(b.part(), r*b.within(s).Span)))
 		}
 	}
 	return p

@@ -1,11 +1,6 @@
 package chip
 
-import (
-	"fmt"
-
-	"github.com/oxicuda-go/oxicuda/fft/internal/arith"
-	"github.com/oxicuda-go/oxicuda/ptx"
-)
+import "github.com/oxicuda-go/oxicuda/ptx"
 
 // A cluster deals each line to its blocks in runs. Stockham's stages keep a point's low digits
 // together until they reach them, and its new low digits together from then on. So the blocks
@@ -61,35 +56,55 @@ func (b *Block) inLine(s Spread, at ptx.Int) ptx.Int {
 	return at.DivC(s.Run).MulC(b.Blocks - 1).Add(b.K.ClusterRank()).MulC(s.Run).Add(at)
 }
 
-// send is [Block.put] for the exchange that crosses the cluster. Each block gets an equal slice
-// of every group. There is no padding, since the network moves whole, aligned sectors.
+// crossing is the exchange that crosses the cluster. It uses no barrier of the whole cluster,
+// each of which would wait for all of a block's stores, and empty its L1 cache.
 //
-// A cluster barrier must follow. No block reaches another after that, so each may end when it likes.
-func (b *Block) send(p Points, to Spread) layout {
-	part := b.part()
+// A block waits for all that the others send to it, so each may end when it likes.
+type crossing struct {
+	*Block
+	vacated, filled ptx.MBarrier
+}
+
+// newCrossing makes one, for which all the cluster's threads meet once.
+func (b *Block) newCrossing() crossing {
+	k, barriers := b.K, b.K.NewMBarriers(2)
+	c := crossing{b, barriers.At(k.Int(0)), barriers.At(k.Int(1))}
+	k.If(k.ThreadIdx().X.EqC(0), func() {
+		c.vacated.Init(b.Blocks)
+		c.filled.Init(1)
+	})
+	k.PublishMBarriers()
+	k.If(k.ThreadIdx().X.EqC(0), func() { c.filled.Expect(k.Int(b.groups(1) * b.Precision.ComplexSize())) })
+	return c
+}
+
+// vacate tells every block that this one has read the exchange before.
+func (c crossing) vacate() {
+	thread := c.K.ThreadIdx().X
+	c.K.Barrier() // without which the signal can overtake loads
+	c.K.If(thread.LtC(c.Blocks), func() { c.vacated.ArriveAt(thread) })
+}
+
+// send is [Block.put] for the crossing. Each block gets an equal slice of every group.
+// There is no padding, since the network moves whole, aligned sectors.
+func (c crossing) send(p Points, to Spread) layout {
+	k, part := c.K, c.part()
 	l := layout{part.Length, part.Length, part.Length, 1}
 	if p.Order == Across {
-		l = layout{part.Length, 1, part.Length * b.Lines, b.Lines}
+		l = layout{part.Length, 1, part.Length * c.Lines, c.Lines}
 	}
-	b.SharedBytes = max(b.SharedBytes, l.bytes(part))
-	b.K.ClusterBarrier() // every block has started, and has read its last exchange
-	each := p.Radix / b.Blocks
+	c.SharedBytes = max(c.SharedBytes, l.bytes(part))
+	c.vacated.Wait(k.Int(0))
+	each := p.Radix / c.Blocks
 	for _, g := range p.Groups {
 		first := address(part, l, g.Line, g.First.DivC(p.Radix*p.Span).MulC(to.Run).Add(g.First.RemC(p.Span)))
 		g.Owned(func() {
 			for r, x := range g.X {
-				b.post(r/each, b.shared.Address(first), l.offset(part, r%each*p.Span), x)
+				c.shared().Send(k.Int(r/each), first.AddC(l.offset(part, r%each*p.Span)), c.filled, x)
 			}
 		})
 	}
 	return l
 }
 
-// post writes x, offset numbers on from an address, in the block of the given rank.
-// RemoteSet would send its parts one by one, and so fill half of each packet.
-func (b *Block) post(rank int, address ptx.Val[uint64], offset int, x arith.Complex) {
-	k, remote := b.K, ptx.NewVar(ptx.Const[uint32](b.K, 0))
-	k.InlinePTX(fmt.Sprintf("mapa.shared::cluster.u32 $0, $1, %d;", rank), remote, ptx.Convert[uint32](address))
-	store := fmt.Sprintf("st.shared::cluster.v2.f%d [$0+%d], {$1, $2};", 8*b.Precision, offset*b.Precision.ComplexSize())
-	k.InlinePTX(store, remote.Get(), b.Precision.Operand(k, x.Re), b.Precision.Operand(k, x.Im))
-}
+func (c crossing) wait() { c.filled.Wait(c.K.Int(0)) }

@@ -16,7 +16,7 @@ type Tables struct {
 }
 
 func newTables(k *ptx.Builder, p arith.Precision) *Tables {
-	return &Tables{numbers: p.In(k), indices: ptx.Param[ptx.In[int32]](k)}
+	return &Tables{numbers: p.In(k, false), indices: ptx.Param[ptx.In[int32]](k)}
 }
 
 // Complex returns a table of n numbers, which fill writes over zeros. Equal names share one.

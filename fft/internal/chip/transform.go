@@ -15,18 +15,24 @@ import (
 // radices are reversed, without leaving the registers.
 func (b *Block) Transform(p Points, radices []int, order Order) Points {
 	firstRun, lastRun := b.Runs(radices)
+	var across crossing
+	if b.Blocks > 1 {
+		across = b.newCrossing()
+	}
 	p = b.Regroup(p, b.Spread(p.Order, radices[0]).In(firstRun))
 	p, span := b.butterflies(p, 1), radices[0]
 	for _, radix := range radices[1:] {
 		next, put, wait := b.Spread(order, radix).In(p.Run), b.put, b.K.Barrier
 		if span == lastRun*b.Blocks {
-			next, put, wait = next.In(lastRun), b.send, b.K.ClusterBarrier
+			next, put, wait = next.In(lastRun), across.send, across.wait
 		}
 		l := put(p, next)
 		// The registers are free now, and the barrier hides the wait for these loads.
 		twiddles := b.twiddles(next, span)
 		wait()
-		p = b.take(l, next)
+		if p = b.take(l, next); span*radix == lastRun*b.Blocks {
+			across.vacate()
+		}
 		for i, g := range p.Groups {
 			twiddles[i].apply(g.X)
 		}

@@ -18,7 +18,7 @@ type Filter struct {
 
 // Apply implements [Step].
 func (f Filter) Apply(b *Block, p chip.Points) chip.Points {
-	spectra, distance, sign := b.Precision.In(b.K), ptx.Param[ptx.Int](b.K), b.Precision.Param(b.K)
+	spectra, distance, sign := b.Precision.In(b.K, false), ptx.Param[ptx.Int](b.K), b.Precision.Param(b.K)
 	weight := func(s chip.Site, which int) arith.Complex {
 		line := b.Line(s.Line)
 		w := spectra.At(f.Item.Start(line).Mul(distance).Add(f.At.At(line, s.At)).AddC(which * b.Length))

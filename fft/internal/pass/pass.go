@@ -46,7 +46,13 @@ type Pass struct {
 
 	Hooks *Hooks // if set, the kernel is this pass's alone, and takes the call's Args
 	Args  bool   // it takes the call's Args anyway, since steps declare them with ptx.Param
+
+	Outer []Axis // those that number its lines and that it does not work along, the slowest first
+	Then  *Joint // the next pass, if one launch does both
 }
+
+// Axis is an axis of a problem, or its batch.
+type Axis struct{ Index, Count int }
 
 // Block is what steps build with.
 type Block struct {
@@ -60,6 +66,7 @@ type Block struct {
 
 	sign, scaleRe, scaleIm arith.Real
 	first, lines, ahead    ptx.Int
+	needs                  *needs
 }
 
 // Signed returns a loaded x, conjugated if the call asks. That, and the same
@@ -96,7 +103,7 @@ func (b *Block) Owned(g chip.Group, body func()) {
 // kernel is a pass's code, and what building it showed that it needs.
 type kernel struct {
 	*ptx.Kernel
-	needs atomic.Pointer[needs]
+	needs atomic.Pointer[[]*needs] // of each of its passes
 }
 
 type needs struct {
@@ -111,36 +118,53 @@ func (p Pass) Kernel() *ptx.Kernel { return p.kernel().Kernel }
 
 func (p Pass) kernel() *kernel {
 	c := new(kernel)
-	name := fmt.Sprintf("fft_c%d_%dx%d", 8*p.Tile.Precision.ComplexSize(), p.Tile.Length, p.Tile.Lines)
-	c.Kernel = ptx.Define(name, func(k *ptx.Builder) { c.needs.Store(p.build(k)) })
+	name, text, build := fmt.Sprintf("fft_c%d_%s", 8*p.Tile.Precision.ComplexSize(), p.name()), p.text(), p.build
+	if j := p.Then; j != nil {
+		name, text, build = name+"_"+j.name(), fmt.Sprint(text, j.text(), p.Lines/j.Items, j.Lines/j.Items), p.buildJoined
+	}
+	c.Kernel = ptx.Define(name, func(k *ptx.Builder) {
+		if p.Resident > 0 {
+			k.SetMinBlocks(p.Resident)
+		}
+		c.needs.Store(new(build(k)))
+	})
 	if p.Hooks != nil {
 		return c
 	}
 	type key string // the text of what it is built from
-	return kit.Cached(key(fmt.Sprintf("%v %d %#v", p.Tile, p.Resident, p.Steps)), func() *kernel { return c })
+	return kit.Cached(key(text), func() *kernel { return c })
 }
 
-// build declares the parameters in the order that [stage.launch] passes them.
-func (p Pass) build(k *ptx.Builder) *needs {
-	n, precision := new(needs), p.Tile.Precision
-	b := &Block{Block: chip.NewBlock(k, p.Tile)}
-	if p.Resident > 0 {
-		k.SetMinBlocks(p.Resident)
-	}
-	b.In, b.Out = precision.In(k).Watched(&n.reads), precision.Out(k).Watched(&n.writes)
-	b.sign, b.scaleRe, b.scaleIm = precision.Param(k), precision.Param(k), precision.Param(k)
+func (p Pass) name() string { return fmt.Sprintf("%dx%d", p.Tile.Length, p.Tile.Lines) }
+func (p Pass) text() string { return fmt.Sprintf("%v %d %#v", p.Tile, p.Resident, p.Steps) }
+
+// build declares the parameters in the order that [stage.run] passes them.
+func (p Pass) build(k *ptx.Builder) []*needs {
+	b := newBlock(chip.NewBlock(k, p.Tile), false, false)
 	tile, step := ptx.Param[ptx.Int](k), ptx.Param[ptx.Int](k)
-	// No tile's number is negative. Saying so makes dividing it cheaper.
-	b.first = tile.Add(k.BlockIdx().X.DivC(p.Tile.Cluster()).Mul(step)).MaxC(0).MulC(p.Tile.Lines)
-	b.lines, b.ahead = ptx.Param[ptx.Int](k), ptx.Param[ptx.Int](k)
 	k.EndPrologue()
 	if p.Hooks != nil {
 		b.Loader, b.Storer = p.Hooks.declare(k)
 	}
+	b.work(p.Steps, tile.Add(k.BlockIdx().X.DivC(p.Tile.Cluster()).Mul(step)))
+	return []*needs{b.needs}
+}
+
+// newBlock declares the parameters that [part.pass] adds after the tables. Either buffer may be streaming.
+func newBlock(c *chip.Block, streamsIn, streamsOut bool) *Block {
+	b, k, precision := &Block{Block: c, needs: new(needs)}, c.K, c.Precision
+	b.In, b.Out = precision.In(k, streamsIn).Watched(&b.needs.reads), precision.Out(k, streamsOut).Watched(&b.needs.writes)
+	b.sign, b.scaleRe, b.scaleIm = precision.Param(k), precision.Param(k), precision.Param(k)
+	b.lines, b.ahead = ptx.Param[ptx.Int](k), ptx.Param[ptx.Int](k)
+	return b
+}
+
+// work takes the steps on the tile of that number.
+func (b *Block) work(steps []Step, tile ptx.Int) {
+	b.first = tile.MaxC(0).MulC(b.Lines) // none is negative, and saying so makes dividing it cheaper
 	var points chip.Points
-	for _, step := range p.Steps {
+	for _, step := range steps {
 		points = step.Apply(b, points)
 	}
-	n.shared, n.numbers, n.indices = b.SharedBytes, b.Tables.Numbers, b.Tables.Indices
-	return n
+	b.needs.shared, b.needs.numbers, b.needs.indices = b.SharedBytes, b.Tables.Numbers, b.Tables.Indices
 }

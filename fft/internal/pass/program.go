@@ -8,9 +8,6 @@ import (
 	"sync"
 
 	"github.com/oxicuda-go/oxicuda/driver"
-	"github.com/oxicuda-go/oxicuda/fft/internal/arith"
-	"github.com/oxicuda-go/oxicuda/launch"
-	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/memory"
 )
 
@@ -25,14 +22,6 @@ type Program struct {
 	stages  []stage
 	scratch [buffers]int
 	maxGrid int
-}
-
-type stage struct {
-	Pass
-	*needs
-	code    *kernel
-	numbers memory.Buffer[byte]
-	indices memory.Buffer[int32]
 }
 
 // Compile compiles the passes, in parallel, and uploads their tables.
@@ -62,33 +51,6 @@ func (s Schedule) Compile(gpu *driver.Context) (*Program, error) {
 	return p, nil
 }
 
-func (st *stage) prepare(s *driver.Stream, p Pass) (err error) {
-	st.Pass, st.code = p, p.kernel()
-	if err := launch.Compile(s.Context(), st.code.Kernel); err != nil {
-		return err
-	}
-	st.needs = st.code.needs.Load()
-	if st.indices, err = memory.From(s, st.needs.indices.Values()); err != nil {
-		return err
-	}
-	numbers := st.needs.numbers.Values()
-	if p.Tile.Precision == arith.Double {
-		st.numbers, err = upload(s, numbers)
-		return err
-	}
-	rounded := make([]complex64, len(numbers))
-	for i, x := range numbers {
-		rounded[i] = complex64(x)
-	}
-	st.numbers, err = upload(s, rounded)
-	return err
-}
-
-func upload[T any](s *driver.Stream, host []T) (memory.Buffer[byte], error) {
-	b, err := memory.From(s, host)
-	return Bytes(b), err
-}
-
 // Bytes returns a buffer's bytes.
 func Bytes[T any](b memory.Buffer[T]) memory.Buffer[byte] {
 	bytes, _ := memory.Reinterpret[byte](b) // anything is whole, aligned bytes
@@ -98,14 +60,17 @@ func Bytes[T any](b memory.Buffer[T]) memory.Buffer[byte] {
 // Close frees the tables, after the work already enqueued.
 func (p *Program) Close() {
 	for _, st := range p.stages {
-		st.numbers.Close()
-		st.indices.Close()
+		for _, x := range st.parts {
+			x.numbers.Close()
+			x.indices.Close()
+		}
 	}
 }
 
 // Touches reports whether the program reads Src and writes Dst. A hook may do neither.
 func (p *Program) Touches() (src, dst bool) {
-	return p.stages[0].reads, p.stages[len(p.stages)-1].writes
+	last := p.stages[len(p.stages)-1].parts
+	return p.stages[0].parts[0].reads, last[len(last)-1].writes
 }
 
 // Call is the arguments of one run, which the caller has checked.
@@ -115,67 +80,59 @@ type Call struct {
 	Scale     float64 // of what the last pass stores
 }
 
+// run is a call in progress.
+type run struct {
+	*Program
+	Call
+	s       *driver.Stream
+	buffers [buffers]memory.Buffer[byte]
+}
+
 // Run enqueues the passes. Those that take arguments of their own get args.
 func (p *Program) Run(s *driver.Stream, c Call, args ...any) (err error) {
-	all := [buffers]memory.Buffer[byte]{Src: c.Src, Dst: c.Dst}
-	defer func() {
-		all[Work].Close()
-		all[Spare].Close()
-		all[Tangled].Close()
-	}()
+	r := run{p, c, s, [buffers]memory.Buffer[byte]{Src: c.Src, Dst: c.Dst}}
+	defer r.close()
+	var used [buffers]bool
+	for i := range p.stages {
+		from, between, to := p.stages[i].buffers(c)
+		used[from], used[between], used[to] = true, true, true
+	}
 	for b, n := range p.scratch {
-		if n > 0 {
-			if all[b], err = memory.Scratch[byte](s, n*p.stages[0].Tile.Precision.ComplexSize()); err != nil {
+		if n > 0 && used[b] {
+			if r.buffers[b], err = memory.Scratch[byte](s, n*p.stages[0].Tile.Precision.ComplexSize()); err != nil {
 				return err
 			}
 		}
 	}
-	sign := 1.0
-	if c.Conjugate {
+	for i := 0; i < len(p.stages) && err == nil; i++ {
+		if st := &p.stages[i]; st.Then != nil {
+			err = st.runJoined(&r, r.factors(i))
+		} else {
+			err = st.run(&r, r.factors(i), args)
+		}
+	}
+	return err
+}
+
+func (r *run) close() {
+	for _, scratch := range r.buffers[Work:] {
+		scratch.Close()
+	}
+}
+
+// factors is what a stage multiplies by: the imaginary parts that it loads, and the two parts that it stores.
+type factors struct{ sign, re, im float64 }
+
+func (r *run) factors(stage int) factors {
+	f, sign := factors{1, 1, 1}, 1.0
+	if r.Conjugate {
 		sign = -1
 	}
-	for i := range p.stages {
-		st, factors := &p.stages[i], [3]float64{1, 1, 1}
-		if i == 0 {
-			factors[0] = sign
-		}
-		if i == len(p.stages)-1 {
-			factors[1], factors[2] = c.Scale, sign*c.Scale
-		}
-		tiles, most := kit.CeilDiv(st.Lines, st.Tile.Lines), p.maxGrid/st.Tile.Cluster()
-		// A kernel that looped over tiles would keep every index in a register between them.
-		for first := 0; first < tiles; first += most {
-			if err := st.launch(s, all[st.To], all[st.From], factors, first, min(tiles-first, most), args); err != nil {
-				return err
-			}
-		}
+	if stage == 0 {
+		f.sign = sign
 	}
-	return nil
-}
-
-func (st *stage) launch(s *driver.Stream, out, in memory.Buffer[byte], factors [3]float64, first, tiles int, extra []any) error {
-	args := kit.Args()
-	add := addReals[float32]
-	if st.Tile.Precision == arith.Double {
-		add = addReals[float64]
+	if stage == len(r.stages)-1 {
+		f.re, f.im = r.Scale, sign*r.Scale
 	}
-	add(args, st.numbers)
-	launch.AddBuffer(args, st.indices)
-	add(args, in)
-	add(args, out)
-	args.AddFloats(factors[:]...)
-	step := 1
-	if st.Backward {
-		first, step = kit.CeilDiv(st.Lines, st.Tile.Lines)-1-first, -1
-	}
-	args.AddInts(first, step, st.Lines, step*st.Ahead)
-	if st.Hooks != nil || st.Args {
-		args.Add(extra...)
-	}
-	return kit.Run(s, st.code.Kernel, launch.Grid(tiles*st.Tile.Cluster()).Shared(st.shared), args)
-}
-
-func addReals[F float32 | float64](args *launch.Args, b memory.Buffer[byte]) {
-	reals, _ := memory.Reinterpret[F](b) // it was a buffer of these, or of pairs of them
-	launch.AddBuffer(args, reals)
+	return f
 }

@@ -56,6 +56,34 @@ func (u Untangle) join(b *Block, s chip.Site, x, partner arith.Complex) arith.Co
 	return b.atZero(s, y, func() arith.Complex { return x })
 }
 
+// Unpack is a forward [Untangle] and a [Scatter] to an [EvenSpectrum], for rows that do not start where cache
+// lines do. Such are those of a packed batch, which have M+1 elements. Each row's frequencies are dealt to
+// the threads from before its start, so that a warp writes whole lines.
+type Unpack struct {
+	Access
+	By    Untangle
+	Piece int // elements in a cache line, and no more than the span of By's Result
+}
+
+// Apply implements [Step].
+func (u Unpack) Apply(b *Block, p chip.Points) chip.Points {
+	read, slots := b.Share(p, u.By.Result), b.Zeros(u.By.Result)
+	for _, g := range slots.Groups {
+		line := b.Line(g.Line)
+		row, phase := u.row(b, line), u.Memory.Start(line).AndC(u.Piece-1)
+		b.Owned(g, func() {
+			for r := range g.X {
+				s := slots.Site(g, r)
+				if s.At, s.Least = s.At.Sub(phase), s.Least-(u.Piece-1); r == 0 { // those before the start take the last
+					s.At, s.Least, s.Most = ptx.Select(s.At.LtC(0), s.At.AddC(u.By.M), s.At), 0, u.By.M-1
+				}
+				u.Form.Sink.Put(row, s, u.By.join(b, s, read(s.Line, s.At), read(s.Line, u.By.partner(s))))
+			}
+		})
+	}
+	return p
+}
+
 // Untangled is a source and then [Untangle], where no block holds both partners. It reads each twice.
 type Untangled struct {
 	Source Source

@@ -49,7 +49,7 @@ func (p Problem) RealSchedule() pass.Schedule {
 		}
 		half.addOuter(&s, axis, between, to)
 	}
-	return s
+	return p.joined(s)
 }
 
 // InverseRealSchedule returns the passes from a spectrum in Src to a real Dst, for a call that
@@ -64,7 +64,7 @@ func (p Problem) InverseRealSchedule() pass.Schedule {
 		from = to
 	}
 	p.AddRecipe(&s, last, InverseRealRecipe(p.Shape[last]), from, dst)
-	return s
+	return p.joined(s)
 }
 
 func (p Problem) operands() (src, dst Array) {

@@ -115,12 +115,21 @@ func (w Walk) whole(r Recipe, t Tiling) pass.Pass {
 	}
 	steps = append(steps, pass.Transform{Radices: t.Radices, Order: result.Spread.Order})
 	if r.After {
-		steps = append(steps, pass.Untangle{M: r.Length, Forward: true, Result: result.Spread})
+		untangle, piece := pass.Untangle{M: r.Length, Forward: true, Result: result.Spread}, lineBytes/w.Precision.ComplexSize()
+		if _, ok := r.Sink.(pass.EvenSpectrum); ok && result.Spread.Span >= 4*piece && straddles(store.Memory, piece) && result.Spread.Order == chip.Along {
+			return w.Pass(t, append(steps, pass.Unpack{Access: store.Access, By: untangle, Piece: piece})...)
+		}
+		steps = append(steps, untangle)
 	}
 	if _, ok := r.Sink.(pass.Collector); ok && result.Spread.Order == chip.Along {
 		return w.Pass(t, append(steps, pass.Collect{Access: store.Access, Spread: result.Spread})...)
 	}
 	return w.Pass(t, append(steps, result, pass.Scatter(store))...)
+}
+
+// straddles reports whether rows are contiguous, and may start inside a piece of so many elements.
+func straddles(rows pass.View, piece int) bool {
+	return rows.Stride == 1 && slices.ContainsFunc(rows.Digits, func(d pass.Digit) bool { return d.Stride%piece != 0 })
 }
 
 // pointwise returns a pass that only takes each point from a source to a sink.

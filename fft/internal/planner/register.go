@@ -24,7 +24,7 @@ func representatives() []*ptx.Kernel {
 	}
 	shape := []int{1 << 16}
 	p := Problem{Precision: arith.Single, Shape: shape, Batch: 1, Src: Packed(shape), Dst: Packed(shape),
-		Device: driver.Device{MaxThreads: 1024, MaxShared: 227 << 10, Features: clusterNeeds}}
+		Device: driver.Device{MaxThreads: 1024, MaxShared: 227 << 10, Features: clusterNeeds | ptx.FeatureInlinePTX}}
 	return append(list, p.Schedule(p.Choose()).Passes[0].Kernel())
 }
 

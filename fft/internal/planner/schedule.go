@@ -24,8 +24,9 @@ func (p Problem) Schedule(c Choice) pass.Schedule {
 		p.AddAxis(&s, axis, c[axis], from, to)
 		from = to
 	}
-	for i := range s.Passes {
-		s.Passes[i].Backward = i%2 == 1
+	s = p.joined(s)
+	for i := 1; i < len(s.Passes); i++ {
+		s.Passes[i].Backward = !s.Passes[i-1].Backward && s.Passes[i].Then == nil
 	}
 	return s
 }

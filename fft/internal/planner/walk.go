@@ -147,6 +147,12 @@ func (w Walk) Pass(t Tiling, steps ...pass.Step) pass.Pass {
 	for _, d := range w.lines {
 		p.Lines *= d.count
 	}
+	for _, d := range slices.Backward(w.lines) {
+		if d.axis == w.along.axis {
+			break
+		}
+		p.Outer = append(p.Outer, pass.Axis{Index: d.axis, Count: d.count})
+	}
 	size := w.Precision.ComplexSize()
 	if prefetch, ok := pass.PrefetchFor(steps[0], lineBytes/size); ok && t.Ahead > 0 {
 		p.Ahead = kit.CeilDiv(t.Ahead, t.Lines*t.Length()*size) * t.Lines
