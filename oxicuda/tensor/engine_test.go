@@ -67,6 +67,36 @@ func TestDroppedTensorsAreFreed(t *testing.T) {
 	equal(t, x, 1)
 }
 
+func TestAGradientKeepsItsDroppedLeaf(t *testing.T) {
+	e := newEngine(t)
+	x := floats(e, 3, 4)
+	gradient := func() T {
+		w := floats(e, 1, 2).RequireGrad()
+		require.NoError(t, e.Scope(func() error { return w.BackwardWith(tensor.BackwardConfig{Gradient: x}) }))
+		grad := w.Grad()
+		assert.Same(t, grad, w.Grad())
+		return grad
+	}
+	collect := func() int {
+		runtime.GC()
+		for range 1000 {
+			x.Detach().Close()
+		}
+		return pool(t, e).InUse
+	}
+
+	before := collect()
+	grad := gradient()
+	collect()
+	equal(t, grad, 3, 4)
+	assert.Equal(t, before, collect(), "both are freed once the gradient is dropped too")
+
+	lent, err := tensor.Buffer[float32](gradient())
+	require.NoError(t, err)
+	collect()
+	assert.Equal(t, []float32{3, 4}, gputest.Read(t, e.Stream(), lent))
+}
+
 func TestAFailedStepChangesNothing(t *testing.T) {
 	e := briskEngine(t)
 	w := floats(e, 1, 2).RequireGrad()

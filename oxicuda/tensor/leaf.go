@@ -78,12 +78,17 @@ func (l *leaf) holds() bool { return l.valid && !l.grad.isClosed() }
 
 // Grad returns the sum of a leaf's gradients since [Tensor.ZeroGrad], or nil if there is
 // none. It has t's type and shape. It belongs to t, not to a scope, and may be changed
-// in place; Clone it to have it after ZeroGrad.
+// in place; Clone it to have it after ZeroGrad, or after t is closed.
 func (t *Tensor) Grad() (grad *Tensor) {
 	t.node().withLeaf(func(l *leaf) {
-		if l.holds() {
-			grad = l.grad
+		if !l.holds() {
+			return
 		}
+		// The engine reaches l.grad, so if that pointed to t, a dropped t would never be freed.
+		if t.grad == nil || t.grad.claim != l.grad.claim {
+			t.grad = &Tensor{e: l.grad.e, value: l.grad.value, claim: l.grad.claim, gradOf: t}
+		}
+		grad = t.grad
 	})
 	return grad
 }

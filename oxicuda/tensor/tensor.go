@@ -18,6 +18,9 @@ type Tensor struct {
 	err   error
 	scope *scope // guarded by the engine's mutex
 	claim *claim // nil if it carries an error
+
+	grad   *Tensor // what Grad last returned; guarded by the engine's gradients mutex
+	gradOf *Tensor // the leaf whose Grad this is, which must not be collected before it
 }
 
 // claim is what a tensor keeps alive. It stands apart so that an engine can release that
@@ -68,7 +71,7 @@ func (t *Tensor) exists() bool { return t != nil && t.claim != nil }
 func (c *claim) release() {
 	c.mu.Lock()
 	closed, from := c.closed, c.from
-	c.closed, c.from = true, edge{}
+	c.closed, c.from, c.pinned = true, edge{}, nil
 	c.mu.Unlock()
 	if !closed {
 		c.store.release()
