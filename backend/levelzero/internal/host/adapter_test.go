@@ -3,7 +3,6 @@ package host
 import (
 	"path/filepath"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -57,10 +56,4 @@ func TestAMissingLoaderIsExplained(t *testing.T) {
 	require.ErrorIs(t, err, hal.ErrNoDevice)
 	require.ErrorContains(t, err, place)
 	require.ErrorContains(t, err, libraryVariable)
-}
-
-func TestTheClockWrapsAround(t *testing.T) {
-	assert.Equal(t, 2*time.Second, elapsed(1<<36-5, 15, 36, 10))
-	assert.Equal(t, -2*time.Second, elapsed(15, 1<<36-5, 36, 10))
-	assert.Equal(t, time.Microsecond, elapsed(1<<63, 1<<63+1000, 64, 1e9))
 }

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/oxicuda-go/oxicuda/backend/internal/clock"
 	"github.com/oxicuda-go/oxicuda/internal/hal"
 )
 
@@ -49,7 +50,8 @@ func (e *event) Since(start hal.Event) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	return elapsed(from, to, e.dev.desc.Core.TimestampValidBits, e.dev.desc.Core.TimerResolution), nil
+	core := &e.dev.desc.Core // whose resolution is in ticks a second
+	return clock.Elapsed(from, to, core.TimestampValidBits, float64(time.Second)/float64(core.TimerResolution)), nil
 }
 
 func (e *event) ticks() (uint64, error) {
@@ -60,13 +62,6 @@ func (e *event) ticks() (uint64, error) {
 		return 0, &hal.Error{Kind: hal.ErrInvalid, Cause: "an event has no time", Cure: "use timed events, record both, and wait for them"}
 	}
 	return m.ticks, nil
-}
-
-// elapsed subtracts two readings of a clock that wraps around.
-func elapsed(from, to uint64, bits uint32, ticksPerSecond uint64) time.Duration {
-	spare := 64 - min(bits, 64)
-	ticks := int64((to-from)<<spare) >> spare
-	return time.Duration(float64(ticks) * float64(time.Second) / float64(ticksPerSecond))
 }
 
 func (*event) Close() error { return nil }

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/oxicuda-go/oxicuda/backend/internal/clock"
 	"github.com/oxicuda-go/oxicuda/backend/vulkan/internal/vk"
 	"github.com/oxicuda-go/oxicuda/internal/hal"
 )
@@ -103,13 +104,7 @@ func (e *event) Since(start hal.Event) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	return elapsed(from, to, e.dev.clockBits(), e.dev.desc.Core.Limits.TimestampPeriod), nil
-}
-
-// elapsed subtracts two readings of a clock that wraps around.
-func elapsed(from, to uint64, bits uint32, nanosPerTick float32) time.Duration {
-	spare := 64 - bits
-	return time.Duration(float64(int64((to-from)<<spare)>>spare) * float64(nanosPerTick))
+	return clock.Elapsed(from, to, e.dev.clockBits(), float64(e.dev.desc.Core.Limits.TimestampPeriod)), nil
 }
 
 func (e *event) ticks() (uint64, error) {

@@ -159,11 +159,6 @@ func TestArgumentsThatDoNotFitAreSpilled(t *testing.T) {
 	assert.Equal(t, slices.Repeat([]uint32{100}, 32), r.Words(sum))
 }
 
-func TestElapsed(t *testing.T) {
-	assert.Equal(t, 30*time.Nanosecond, elapsed(1<<36-1, 2, 36, 10))
-	assert.Equal(t, -3*time.Nanosecond, elapsed(5, 2, 64, 1))
-}
-
 func TestALostDeviceIsOneFault(t *testing.T) {
 	r, d := open(t)
 	sum, increment := counter(r)
