@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd/kernel"
 	"github.com/oxicuda-go/oxicuda/ptx"
@@ -150,7 +151,7 @@ func (p ports) compute(read []Value, index []ptx.Int, along int) []Value {
 }
 
 // unravel returns the index of element n, given the sizes of all but the first dimension.
-func unravel(n ptx.Int, sizes []kernel.Divisor) []ptx.Int {
+func unravel(n ptx.Int, sizes []kit.Divisor) []ptx.Int {
 	index := make([]ptx.Int, len(sizes)+1)
 	for dim := len(sizes); dim > 0; dim-- {
 		n, index[dim] = sizes[dim-1].Split(n)

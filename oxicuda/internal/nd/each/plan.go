@@ -47,7 +47,7 @@ func (j *job) run(s *driver.Stream) error {
 		if dim+1 == last {
 			size /= w.vector
 		}
-		call.AddDivisors(size)
+		kit.AddDivisors(call.Args, size)
 	}
 	call.AddInts(count / w.vector)
 	return call.Run(s, w, kit.Grid(s, kit.CeilDiv(count/w.vector, threads*w.unroll)))

@@ -48,7 +48,7 @@ func (j *job) runTiles(s *driver.Stream, t tiler, across int) error {
 	tiles[rows], tiles[rows+1] = kit.CeilDiv(tiles[rows], t.side), kit.CeilDiv(tiles[rows+1], t.side)
 	call := kernel.NewCall()
 	j.pass(call, t.frame)
-	call.AddDivisors(tiles[1:]...)
+	kit.AddDivisors(call.Args, tiles[1:]...)
 	call.AddInts(j.shape[rows], j.shape[rows+1], nd.Count(tiles))
 	return call.Run(s, t, kit.Grid(s, nd.Count(tiles)))
 }

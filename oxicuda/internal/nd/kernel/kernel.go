@@ -33,3 +33,12 @@ func (c Call) Run(s *driver.Stream, v Variant, config launch.Config) error {
 
 // Int declares a parameter.
 func Int(k *ptx.Builder) ptx.Int { return ptx.Param[ptx.Int](k) }
+
+// NewDivisors declares n divisors, whose arguments come from [kit.AddDivisors].
+func NewDivisors(k *ptx.Builder, n int) []kit.Divisor {
+	divisors := make([]kit.Divisor, n)
+	for i := range divisors {
+		divisors[i] = kit.NewDivisor(k)
+	}
+	return divisors
+}

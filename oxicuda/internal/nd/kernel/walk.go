@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/oxicuda-go/oxicuda/launch/kit"
 	"github.com/oxicuda-go/oxicuda/oxicuda/internal/nd"
 	"github.com/oxicuda-go/oxicuda/ptx"
 )
@@ -55,7 +56,7 @@ func Steps(dims []Dim) int {
 	return n
 }
 
-// CheckWalk refuses dimensions whose steps a [Divisor] cannot tell apart.
+// CheckWalk refuses dimensions whose steps a [kit.Divisor] cannot tell apart.
 func CheckWalk(dims []Dim) error {
 	if n := Steps(dims); len(dims) > 1 && n > math.MaxInt32 {
 		return nd.Limit("%d elements that are not evenly spaced are too many; take them in parts", n)
@@ -66,7 +67,7 @@ func CheckWalk(dims []Dim) error {
 // Walk finds elements of several arrays from their row-major place in shared dimensions.
 type Walk struct {
 	Steps   ptx.Int
-	sizes   []Divisor
+	sizes   []kit.Divisor
 	strides [][]ptx.Int
 }
 
@@ -85,7 +86,7 @@ func NewWalk(k *ptx.Builder, rank, operands int) Walk {
 func (c Call) AddWalk(dims []Dim, operands int) {
 	c.AddInts(Steps(dims))
 	for _, d := range dims[1:] {
-		c.AddDivisors(d.Size)
+		kit.AddDivisors(c.Args, d.Size)
 	}
 	for i := range dims {
 		c.AddInts(dims[i].Strides[:operands]...)

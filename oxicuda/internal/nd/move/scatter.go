@@ -182,7 +182,7 @@ func (v merger) run(s *driver.Stream, t sorted, slice []kernel.Dim, rows int, ar
 	}
 	c.AddWalk(t.entries, 1)
 	c.AddWalk(slice, 2)
-	c.AddDivisors(kernel.Steps(slice))
+	kit.AddDivisors(c.Args, kernel.Steps(slice))
 	c.AddInts(t.spacing, t.bad, rows*kernel.Steps(slice))
 	return c.Run(s, v, grid(s, rows*kernel.Steps(slice)))
 }
@@ -202,7 +202,7 @@ func (v merger) Define(k *ptx.Builder) {
 	if v.stage == useBatches {
 		totals = each.Input(k, each.Computed(v.of))
 	}
-	entries, slice, width := kernel.NewWalk(k, v.entryRank, 1), kernel.NewWalk(k, v.sliceRank, 2), kernel.NewDivisors(k, 1)[0]
+	entries, slice, width := kernel.NewWalk(k, v.entryRank, 1), kernel.NewWalk(k, v.sliceRank, 2), kit.NewDivisor(k)
 	spacing, bad, steps := kernel.Int(k), kernel.Int(k), kernel.Int(k)
 	k.EndPrologue()
 	keyAt := func(i ptx.Int) ptx.Int { return keys.At(order.At(i).Int()).Int() }

@@ -51,7 +51,7 @@ func (t teams) pass(c kernel.Call, results, parts int) {
 		laneShift, teamShift = logThreads-t.logLanes, 0
 	}
 	c.AddInts(t.logLanes, laneShift, teamShift, t.tiles(results)*parts)
-	c.AddDivisors(t.tiles(results))
+	kit.AddDivisors(c.Args, t.tiles(results))
 }
 
 // member is a thread's place in its team.
@@ -60,14 +60,14 @@ type member struct {
 	thread, lane, team    ptx.Int
 	logLanes, lanes, next ptx.Int // the next lane is that many threads on
 	teams, blocks         ptx.Int
-	tiles                 kernel.Divisor
+	tiles                 kit.Divisor
 }
 
 func newMember(k *ptx.Builder) member {
 	k.SetBlock(threads)
 	m := member{k: k, thread: k.ThreadIdx().X, logLanes: kernel.Int(k)}
 	laneShift, teamShift := kernel.Int(k), kernel.Int(k)
-	m.blocks, m.tiles = kernel.Int(k), kernel.NewDivisors(k, 1)[0]
+	m.blocks, m.tiles = kernel.Int(k), kit.NewDivisor(k)
 	m.lanes, m.teams, m.next = k.Int(1).Shl(m.logLanes), k.Int(threads).Shr(m.logLanes), k.Int(1).Shl(laneShift)
 	m.lane, m.team = m.thread.Shr(laneShift).And(m.lanes.SubC(1)), m.thread.Shr(teamShift).And(m.teams.SubC(1))
 	return m
