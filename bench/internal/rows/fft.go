@@ -18,6 +18,7 @@ var fftFamily = family{
 	prefix: "fft/",
 	rows: []string{
 		"c64/256x262144", "c64/4096x16384", "c64/1000x67108", "c64/1009x66510", "c64/65536x1024", "c64/16777216x4", "c128/4096x8192",
+		"c64/262144x256", "c64/512x512x256",
 	},
 	parse: transformRow("c", 0),
 	method: "`fft.Plan.Forward` in `c64` or `c128`, out of place. The name is one to three lengths, and then the batch. With `-inverse` after it, " +
