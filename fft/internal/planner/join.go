@@ -38,7 +38,7 @@ func (p Problem) join(first, second pass.Pass) (_ pass.Pass, ok bool) {
 	bytes := second.Lines * second.Tile.Length * size
 	switch {
 	case first.Hooks != nil || second.Hooks != nil || max(first.Tile.Blocks, second.Tile.Blocks) > 1,
-		max(first.Tile.Threads, second.Tile.Threads) > fewThreads, // which leave too few registers
+		max(first.Tile.Threads, second.Tile.Threads) > fewThreads,                                              // which leave too few registers
 		first.To != second.From || first.From >= pass.Work && first.From == second.To && first.To != second.To, // scratch changes its layout
 		bytes <= leastJoined*processors || bytes/items > largestItem*processors:
 		return first, false
