@@ -65,6 +65,9 @@ type crossing struct {
 	vacated, filled ptx.MBarrier
 }
 
+// CrossingBytes is the shared memory that the barriers take, in a kernel with the two transforms of a convolution.
+const CrossingBytes = 2 * 2 * 8
+
 // newCrossing makes one, for which all the cluster's threads meet once.
 func (b *Block) newCrossing() crossing {
 	k, barriers := b.K, b.K.NewMBarriers(2)

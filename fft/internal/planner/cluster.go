@@ -30,9 +30,10 @@ func (p Problem) canShare(t Tiling) bool {
 	if t.Blocks <= 1 {
 		return true
 	}
-	run, _ := p.Tile(t).Runs(t.Radices)
+	tile := p.Tile(t)
+	run, _ := tile.Runs(t.Radices)
 	return p.Device.Features&clusterNeeds == clusterNeeds && t.Blocks <= maxCluster && run > 0 &&
-		t.Lines*t.Length()/t.Blocks*p.Precision.ComplexSize() <= p.Device.MaxShared &&
+		t.Lines*t.Length()/t.Blocks*p.Precision.ComplexSize() <= tile.MaxShared &&
 		!p.staged(t.Length(), max(t.Radices[0], t.Radices[len(t.Radices)-1]))
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/fft/internal/arith"
+	"github.com/oxicuda-go/oxicuda/fft/internal/chip"
 	"github.com/oxicuda-go/oxicuda/fft/internal/pass"
 	"github.com/oxicuda-go/oxicuda/launch"
 	"github.com/oxicuda-go/oxicuda/launch/gputest"
@@ -29,6 +30,22 @@ func TestClustersSavePasses(t *testing.T) {
 		require.Len(t, p.Schedule(c).Passes, passes, "length %d", n)
 		if p.Device = large; c[0].Tilings[0].Blocks > 1 {
 			require.ErrorIs(t, p.Check(c), driver.ErrInvalid)
+		}
+	}
+}
+
+// TestClustersLeaveRoomForBarriers has lengths whose parts could fill the shared memory of an sm_120.
+func TestClustersLeaveRoomForBarriers(t *testing.T) {
+	d := clustered
+	d.MaxShared = 99 << 10
+	for _, shape := range [][]int{{d.MaxShared}, {d.MaxShared / 8, 64}} {
+		p := packedProblem(d, arith.Single, 1, shape...)
+		for _, r := range p.Candidates(0) {
+			for _, x := range r.Tilings {
+				if x.Blocks > 1 {
+					require.LessOrEqual(t, 8*x.Lines*x.Length()/x.Blocks+chip.CrossingBytes, d.MaxShared, "%v", r)
+				}
+			}
 		}
 	}
 }

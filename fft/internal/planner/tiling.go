@@ -25,7 +25,11 @@ func (t Tiling) Length() int { return product(t.Radices) }
 
 // Tile returns what a block of a tiling works on.
 func (p Problem) Tile(t Tiling) chip.Tile {
-	return chip.Tile{Precision: p.Precision, Length: t.Length(), Lines: t.Lines, Threads: t.Threads, MaxShared: p.Device.MaxShared, Blocks: t.Blocks}
+	room := p.Device.MaxShared
+	if t.Blocks > 1 {
+		room -= chip.CrossingBytes
+	}
+	return chip.Tile{Precision: p.Precision, Length: t.Length(), Lines: t.Lines, Threads: t.Threads, MaxShared: room, Blocks: t.Blocks}
 }
 
 // What the model takes a multiprocessor and its memory to be like.
