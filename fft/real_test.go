@@ -160,6 +160,16 @@ func TestRealLengths(t *testing.T) {
 	eachReal(t, 5, trials...)
 }
 
+// TestRealRowsAcrossCacheLines has long rows of a spectrum start at every place in a cache line.
+func TestRealRowsAcrossCacheLines(t *testing.T) {
+	t.Parallel()
+	trials := []trial{padded(17, 4096)}
+	if s := gputest.Stream(t); quick(s) || !gputest.Small(s) {
+		trials = append(trials, padded(9, 2000))
+	}
+	eachReal(t, 2, trials...)
+}
+
 func TestRealShapesAndLayouts(t *testing.T) {
 	t.Parallel()
 	layout := func(distance int, strides ...int) fft.Layout { return fft.Layout{Strides: strides, Distance: distance} }

@@ -10,6 +10,7 @@ import (
 	"github.com/oxicuda-go/oxicuda/driver"
 	"github.com/oxicuda-go/oxicuda/fft/internal/arith"
 	"github.com/oxicuda-go/oxicuda/fft/internal/pass"
+	"github.com/oxicuda-go/oxicuda/internal/rt/fake"
 	"github.com/oxicuda-go/oxicuda/launch/gputest"
 	"github.com/oxicuda-go/oxicuda/memory"
 )
@@ -33,6 +34,24 @@ func TestWhatIsJoined(t *testing.T) {
 	}
 }
 
+// The device has an H100's features and does nothing, so every allocation is ours.
+func TestJoinedCallsAllocateNothing(t *testing.T) {
+	device := fake.New(t)
+	device.Null = true
+	gpu, err := driver.Open(device.Name())
+	require.NoError(t, err)
+	defer gpu.Close()
+	p := packedProblem(gpu.Device(), arith.Single, 64, 1<<20)
+	schedule := p.Schedule(p.Choose())
+	require.NotNil(t, schedule.Passes[0].Then)
+	program, err := schedule.Compile(gpu)
+	require.NoError(t, err)
+	data, err := memory.Alloc[byte](gpu.Stream(), 8*p.Span(p.Dst))
+	require.NoError(t, err)
+	require.Zero(t, testing.AllocsPerRun(10, func() { err = program.Run(gpu.Stream(), pass.Call{Dst: data, Src: data, Scale: 1}) }))
+	require.NoError(t, err)
+}
+
 // joinCase is a problem, and a kind of transform.
 type joinCase struct {
 	kind  string
@@ -53,7 +72,7 @@ func (c joinCase) schedule(d driver.Device) pass.Schedule {
 	return p.Schedule(p.Choose())
 }
 
-// TestJoinedPasses holds them to separate ones, out of place and in place. Tiles straddle the items.
+// TestJoinedPasses holds them to separate ones, out of place in a graph, and in place. Tiles straddle the items.
 // A GPU repeats each at full size, where a tile that did not wait would show.
 func TestJoinedPasses(t *testing.T) {
 	s := gputest.Stream(t)
@@ -77,25 +96,28 @@ func TestJoinedPasses(t *testing.T) {
 				*b = pass.Bytes(gputest.InOut(t, s, make([]float32, 2*c.batch*size)))
 			}
 			fill(t, s, arith.Single, src)
-			compile := func(schedule pass.Schedule) func(dst, src memory.Buffer[byte]) {
+			compile := func(schedule pass.Schedule) func(s *driver.Stream, dst, src memory.Buffer[byte]) error {
 				program, err := schedule.Compile(s.Context())
 				require.NoError(t, err)
 				t.Cleanup(program.Close)
-				return func(dst, src memory.Buffer[byte]) {
-					require.NoError(t, program.Run(s, pass.Call{Dst: dst, Src: src, Conjugate: c.kind != "real", Scale: 1 / math.Sqrt(float64(size))}))
+				return func(s *driver.Stream, dst, src memory.Buffer[byte]) error {
+					return program.Run(s, pass.Call{Dst: dst, Src: src, Conjugate: c.kind != "real", Scale: 1 / math.Sqrt(float64(size))})
 				}
 			}
 			joined, apart := c.schedule(d), c.schedule(separate)
 			require.Len(t, joined.Passes, len(apart.Passes)-1)
-			compile(apart)(want, src)
+			require.NoError(t, compile(apart)(s, want, src))
 			run := compile(joined)
+			graph, err := s.Context().Capture(func(s *driver.Stream) error { return run(s, got, src) })
+			require.NoError(t, err)
+			defer graph.Close()
 			for range runs {
 				require.NoError(t, got.Clear(s))
-				run(got, src)
+				require.NoError(t, graph.Replay(s))
 				require.Zero(t, countWrong(t, s, arith.Single, got, want))
 				if c.kind == "complex" {
 					require.NoError(t, memory.Copy(s, got, src))
-					run(got, got)
+					require.NoError(t, run(s, got, got))
 					require.Zero(t, countWrong(t, s, arith.Single, got, want), "in place")
 				}
 			}
