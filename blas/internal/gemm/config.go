@@ -71,7 +71,7 @@ type Config struct {
 	TileM, TileN int   // the part of C that a block computes at once
 	TileK        int   // how much of K it takes in one step; see each family for wider and narrower types
 	Stages       int   // steps of A and B in shared memory; zero for Portable
-	Cluster      int   // blocks that share each tile of B
+	Cluster      int   // blocks that share each tile of B, or of A if they lie [Across]
 	Band         int   // rows of tiles that are walked together
 	Style        Style `json:",omitzero"`
 }
