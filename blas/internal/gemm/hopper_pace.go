@@ -10,9 +10,9 @@ import (
 // for each row and column of the tile, and its costs are in cycles for each line.
 func (hopper) pace(p problem, c Config) pace {
 	const (
-		multiplies, leastStep = 2180, 255  // 16-bit ones a cycle; and a step's latency
-		fromShared, received  = 1.21, 1.54 // for the tensor cores to read a line, and for one to arrive
-		power                 = 0.8        // the share of the tensor cores' time that a busy device's lower clock adds
+		multiplies, leastStep = 2140, 257  // 16-bit ones a cycle; and a step's latency
+		fromShared, received  = 1.14, 1.51 // for the tensor cores to read a line, and for one to arrive
+		power, powerCols      = 0.0205, 32 // what a busy device's lower clock adds for each sum; reading A costs as much as so many columns
 		ragged                = 1.8        // for a line that K ends within, whose rest TMA fills with zeros
 	)
 	stackRows, stackCols := c.stack()
@@ -28,7 +28,7 @@ func (hopper) pace(p problem, c Config) pace {
 	x := pace{depth: c.depth(p.factor(Hopper)), cycles: overlapped(multiply, issue)}
 	steps := float64(kit.CeilDiv(p.k, x.depth))
 	blocks := float64(down*across*c.Cluster*p.results()) / float64(p.device.Processors)
-	x.loads = max(rows/shareA*fetchA+cols/shareB*fetchB+rows*cols/32*power, p.memoryCycles()/(blocks*steps))
+	x.loads = max(rows/shareA*fetchA+cols/shareB*fetchB+rows*(cols+powerCols)*power, p.memoryCycles()/(blocks*steps))
 	if x.store, x.last = p.storeCycles(c, tall*wide, steps*x.cycles); p.k%x.depth != 0 {
 		x.store += (tall/shareA + wide/shareB) * ragged
 	}
@@ -48,9 +48,9 @@ func (p problem) memoryCycles() float64 {
 // storeCycles returns what finishing so many elements adds to each tile, whose main loop takes so long, and to the last.
 func (p problem) storeCycles(c Config, elements, loop float64) (each, last float64) {
 	const (
-		together, inTurns, leaving = 0.052, 0.029, 0.047 // for a 16-bit element
+		together, inTurns, leaving = 0.048, 0.025, 0.053 // for a 16-bit element
 		toil, hiddenToil           = 0.09, 0.015         // more, if finishing it is laborious
-		stray                      = 1.13                // the factor for rows that straddle sectors
+		stray                      = 1.16                // the factor for rows that straddle sectors
 	)
 	if p.n*p.C.Size()%32 != 0 {
 		elements *= stray
@@ -74,11 +74,11 @@ func (p problem) storeCycles(c Config, elements, loop float64) (each, last float
 func (x operand) lineCost() (issue, fetch float64) {
 	switch {
 	case !x.aligned || x.boundary >= cacheLine: // a copy is padded
-		return 0, 0.26
+		return 0, 0.35
 	case x.boundary >= 32:
-		return 0.09, 0.67
+		return 0.04, 0.69
 	}
-	return 0.51, 1.52
+	return 0.52, 1.51
 }
 
 // overlapped returns the time of two things that go on together, though never wholly.
