@@ -36,8 +36,9 @@ func (b MBarrier) Arrive() { b.do(ir.OpMbarArrive, nil) }
 // It can hand over a buffer that this block has read, but it does not publish
 // writes to that block, as [Builder.ClusterBarrier] does.
 //
-// On an H100 the arrival can overtake the thread's loads from shared memory whose values
-// it has not yet used, and the emulator does not report that. Put a [Builder.Barrier] between them.
+// A thread that has loaded from that buffer, and has not yet used every value, first calls
+// [Builder.FenceAsync]. On Hopper the other block's writes can otherwise overtake those
+// loads, even across a [Builder.Barrier], and the emulator does not report that.
 func (b MBarrier) ArriveAt(rank Int) { b.do(ir.OpMbarArriveRemote, nil, word(rank)) }
 
 // Expect counts one arrival, and makes the phase wait for that many more bytes

@@ -143,8 +143,8 @@ func (t tensor) copyBox(in ir.Instr, shared region, box Box, coords []Int) {
 	k.at().Emit(in)
 }
 
-// FenceAsync puts the thread's reads and writes of shared memory ahead of the tensor
-// loads, tensor stores and warpgroup products that start after the next barrier.
+// FenceAsync puts the thread's reads and writes of shared memory ahead of the tensor loads, tensor
+// stores, warpgroup products and calls of [Shared.Send] that start after the next barrier.
 func (k *Builder) FenceAsync() { k.do(ir.OpFenceAsync, nil) }
 
 // CommitStores closes a group of the thread's tensor stores.

@@ -84,7 +84,8 @@ func (b *Block) newCrossing() crossing {
 // vacate tells every block that this one has read the exchange before.
 func (c crossing) vacate() {
 	thread := c.K.ThreadIdx().X
-	c.K.Barrier() // without which the signal can overtake loads
+	c.K.FenceAsync() // a barrier alone lets what the others send overtake this block's loads
+	c.K.Barrier()
 	c.K.If(thread.LtC(c.Blocks), func() { c.vacated.ArriveAt(thread) })
 }
 

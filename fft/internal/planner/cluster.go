@@ -10,7 +10,7 @@ import (
 
 const (
 	maxCluster   = 8
-	clusterNeeds = ptx.FeatureClusters | ptx.FeatureMBarriers | ptx.FeatureSend
+	clusterNeeds = ptx.FeatureClusters | ptx.FeatureMBarriers | ptx.FeatureSend | ptx.FeatureTMA // the last for FenceAsync
 
 	// Values of Tiling.Ahead. A longer lead overflows the cache, and the sooner the faster a kernel is.
 	shortLead, longLead = 2 << 20, 4 << 20

@@ -7,7 +7,8 @@ const Clusters = ptx.FeatureClusters | ptx.FeatureMBarriers | ptx.FeatureSend
 
 // Mail counts what the blocks of a cluster send each other in each step of a loop, which takes
 // far less time than a barrier of them all. Every block sends to every block in every step, after
-// a barrier of its own. So with a box for even steps and one for odd, none is overwritten unread.
+// a barrier of its own, by which its threads have used all that they read in the step before. So with
+// a box for even steps and one for odd, none is overwritten unread.
 type Mail struct {
 	k      *ptx.Builder
 	counts ptx.MBarriers
