@@ -165,7 +165,7 @@ func TestRealRowsAcrossCacheLines(t *testing.T) {
 	t.Parallel()
 	trials := []trial{padded(17, 4096)}
 	if s := gputest.Stream(t); quick(s) || !gputest.Small(s) {
-		trials = append(trials, padded(9, 2000))
+		trials = append(trials, padded(9, 2560))
 	}
 	eachReal(t, 2, trials...)
 }

@@ -3,6 +3,7 @@ package planner
 import (
 	"slices"
 
+	"github.com/oxicuda-go/oxicuda/fft/internal/arith"
 	"github.com/oxicuda-go/oxicuda/fft/internal/chip"
 	"github.com/oxicuda-go/oxicuda/fft/internal/pass"
 )
@@ -115,9 +116,9 @@ func (w Walk) whole(r Recipe, t Tiling) pass.Pass {
 	}
 	steps = append(steps, pass.Transform{Radices: t.Radices, Order: result.Spread.Order})
 	if r.After {
-		untangle, piece := pass.Untangle{M: r.Length, Forward: true, Result: result.Spread}, lineBytes/w.Precision.ComplexSize()
-		if _, ok := r.Sink.(pass.EvenSpectrum); ok && result.Spread.Span >= 4*piece && straddles(store.Memory, piece) && result.Spread.Order == chip.Along {
-			return w.Pass(t, append(steps, pass.Unpack{Access: store.Access, By: untangle, Piece: piece})...)
+		untangle := pass.Untangle{M: r.Length, Forward: true, Result: result.Spread}
+		if _, ok := r.Sink.(pass.EvenSpectrum); ok && w.unpacks(t, result.Spread, store.Memory) {
+			return w.Pass(t, append(steps, pass.Unpack{Access: store.Access, By: untangle, Piece: w.perLine()})...)
 		}
 		steps = append(steps, untangle)
 	}
@@ -127,9 +128,16 @@ func (w Walk) whole(r Recipe, t Tiling) pass.Pass {
 	return w.Pass(t, append(steps, result, pass.Scatter(store))...)
 }
 
-// straddles reports whether rows are contiguous, and may start inside a piece of so many elements.
-func straddles(rows pass.View, piece int) bool {
-	return rows.Stride == 1 && slices.ContainsFunc(rows.Digits, func(d pass.Digit) bool { return d.Stride%piece != 0 })
+// perLine returns the complex numbers in a cache line.
+func (p Problem) perLine() int { return lineBytes / p.Precision.ComplexSize() }
+
+// unpacks reports whether [pass.Unpack] pays for its second read of each point. The rows must straddle cache
+// lines where the spread's runs do not, and there must be blocks enough that the pass waits only for memory.
+func (p Problem) unpacks(t Tiling, s chip.Spread, rows pass.View) bool {
+	const manyBlocks = 4
+	straddles := func(d pass.Digit) bool { return d.Stride%p.perLine() != 0 }
+	return p.Precision == arith.Single && t.Resident >= manyBlocks && s.Order == chip.Along && s.Span%(4*p.perLine()) == 0 &&
+		rows.Stride == 1 && slices.ContainsFunc(rows.Digits, straddles)
 }
 
 // pointwise returns a pass that only takes each point from a source to a sink.

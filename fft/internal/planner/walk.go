@@ -154,7 +154,7 @@ func (w Walk) Pass(t Tiling, steps ...pass.Step) pass.Pass {
 		p.Outer = append(p.Outer, pass.Axis{Index: d.axis, Count: d.count})
 	}
 	size := w.Precision.ComplexSize()
-	if prefetch, ok := pass.PrefetchFor(steps[0], lineBytes/size); ok && t.Ahead > 0 {
+	if prefetch, ok := pass.PrefetchFor(steps[0], w.perLine()); ok && t.Ahead > 0 {
 		p.Ahead = kit.CeilDiv(t.Ahead, t.Lines*t.Length()*size) * t.Lines
 		p.Steps = slices.Insert(slices.Clone(steps), 1, pass.Step(prefetch))
 	}
