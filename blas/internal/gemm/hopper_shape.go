@@ -61,7 +61,7 @@ func (v variant) registers() (loading, multiplying int) {
 }
 
 // immediate reports whether a result leaves at once, and does not wait in registers. It would
-// spill beside many sums, beside a wide tile's two sets of them, or beside the terms that the widest loads.
+// spill beside many sums, beside a wide tile's two sets of them, or beside what the widest needs to finish them.
 func (v variant) immediate() bool {
 	loads := v.fused.residual != "" || v.update && (v.batched || v.fused.reads())
 	most := 128
@@ -74,6 +74,8 @@ func (v variant) immediate() bool {
 		most = 64
 	case loads:
 		most = 96
+	case v.update, v.fused.activation == GELU:
+		most = 120
 	}
 	return v.sumRegisters() > most
 }
