@@ -17,7 +17,7 @@ require github.com/gofrs/flock v0.13.2 // indirect
 require (
 	github.com/ebitengine/purego v0.11.3 // indirect
 	github.com/oxicuda-go/oxicuda/backend v0.1.0 // indirect
-	github.com/oxicuda-go/oxicuda/internal v0.1.0 // indirect
+	github.com/oxicuda-go/oxicuda/internal v0.1.0
 	go.yaml.in/yaml/v3 v3.0.5 // indirect
 	golang.org/x/sys v0.51.0 // indirect
 )
