@@ -84,5 +84,9 @@ func (p Product) Tune(ctx context.Context, s *driver.Stream, opts ...autotune.Op
 			Check: func() error { return compare(s, p.C, want, p.drift()) },
 		}, err
 	}
-	return tuning.Tune(ctx, s, p.problem(s.Context()).key(), p.Candidates(s.Context()), setup, opts...)
+	candidates := p.Candidates(s.Context())
+	if s.Context().Device().Software { // its timings say little, and each takes long
+		candidates = candidates[:min(len(candidates), 8)]
+	}
+	return tuning.Tune(ctx, s, p.problem(s.Context()).key(), candidates, setup, opts...)
 }

@@ -1,4 +1,4 @@
-package level2_test
+package contract_test
 
 import (
 	"math"
